@@ -1,0 +1,1 @@
+"""Pictures of runs, comparisons and plans. Needs no Java."""

@@ -1,0 +1,100 @@
+"""SVG building blocks. GitHub shows SVG outputs, and strips styled HTML."""
+
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass
+from html import escape
+
+from joinlab.charts import theme
+
+MARGIN = 16
+
+
+@dataclass(frozen=True)
+class Block:
+    """A piece of a picture, drawn from (0, 0)."""
+
+    markup: str
+    width: float
+    height: float
+
+    def at(self, x: float, y: float) -> str:
+        return f'<g transform="translate({x:g},{y:g})">{self.markup}</g>'
+
+
+def text(
+    x: float,
+    y: float,
+    words: str,
+    *,
+    size: float = 12,
+    colour: str = theme.INK,
+    bold: bool = False,
+    anchor: str = "start",
+) -> str:
+    weight = ' font-weight="bold"' if bold else ""
+    # XML has no way to write most control characters.
+    printable = "".join(char if char.isprintable() else " " for char in words)
+    return (
+        f'<text x="{x:g}" y="{y:g}" font-size="{size:g}" fill="{colour}" '
+        f'text-anchor="{anchor}"{weight}>{escape(printable)}</text>'
+    )
+
+
+def box(
+    x: float,
+    y: float,
+    width: float,
+    height: float,
+    *,
+    fill: str = theme.PANEL,
+    stroke: str = theme.RULE,
+    opacity: float = 1,
+    line: float = 1,
+) -> str:
+    return (
+        f'<rect x="{x:g}" y="{y:g}" width="{width:g}" height="{height:g}" rx="5" fill="{fill}" '
+        f'fill-opacity="{opacity:g}" stroke="{stroke}" stroke-width="{line:g}"/>'
+    )
+
+
+def line(*points: tuple[float, float], colour: str = theme.NEUTRAL, width: float = 1.2) -> str:
+    path = " ".join(f"{x:g},{y:g}" for x, y in points)
+    return f'<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="{width:g}"/>'
+
+
+def wrap(words: str, width: float, size: float = 12, max_lines: int | None = None) -> list[str]:
+    """Lines that fit `width` pixels, going by the average width of a letter."""
+    return textwrap.wrap(words, int(width / (size * 0.52)), max_lines=max_lines, placeholder=" …")
+
+
+def paragraph(
+    words: str,
+    *,
+    width: float = theme.WIDTH - 2 * MARGIN,
+    size: float = 13,
+    colour: str = theme.INK,
+    bold: bool = False,
+) -> Block:
+    lines, step = wrap(words, width, size * (1.08 if bold else 1)), size * 1.35
+    markup = "".join(
+        text(0, size + index * step, words, size=size, colour=colour, bold=bold)
+        for index, words in enumerate(lines)
+    )
+    return Block(markup, width, len(lines) * step)
+
+
+def card(blocks: Iterable[Block], title: str, gap: float = 10) -> str:
+    """A whole SVG document: the blocks one under another on a white card."""
+    parts, y, width = [], float(MARGIN), float(theme.WIDTH)
+    for block in blocks:
+        parts.append(block.at(MARGIN, y))
+        y += block.height + gap
+        width = max(width, block.width + 2 * MARGIN)
+    height = y - gap + MARGIN
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}" height="{height:g}" '
+        f'viewBox="0 0 {width:g} {height:g}" font-family="{theme.FONT}" role="img" '
+        f'aria-label="{escape(" ".join(title.split()))}" style="max-width:100%;height:auto">'
+        f"{box(0.5, 0.5, width - 1, height - 1, fill='white')}{''.join(parts)}</svg>"
+    )

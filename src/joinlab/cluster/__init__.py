@@ -1,0 +1,1 @@
+"""Owns the Spark cluster. No other package touches py4j."""

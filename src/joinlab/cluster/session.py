@@ -1,0 +1,124 @@
+"""Fresh copies of a query, each in a private session with settings of its own.
+
+A DataFrame remembers its physical plan, and that plan remembers its shuffles and broadcasts. A copy
+is planned again and shares none of them, and the learner's session is left as it was.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from pyspark.errors import ParseException, PySparkException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.classic.dataframe import DataFrame as ClassicDataFrame
+
+from joinlab.cluster import settings
+from joinlab.cluster.settings import Conf
+from joinlab.errors import LabError
+
+Query = str | DataFrame
+
+# A file scan reads these from the session that resolved it, not from the one that plans it.
+_SCAN_SETTINGS = ("spark.sql.files.", "spark.sql.sources.", "spark.sql.parquet.")
+# The side that each join type can build, where it has no choice.
+_FORCED_SIDE = {"LeftOuter": 1, "LeftSemi": 1, "LeftAnti": 1, "RightOuter": 0}
+HINTS = {"BROADCAST", "SHUFFLE_HASH", "MERGE", "SHUFFLE_REPLICATE_NL"}
+
+
+class _PrivateSession(SparkSession):
+    """Wraps a JVM session without making it the active one, as SparkSession() would."""
+
+    def __init__(self, parent: SparkSession) -> None:
+        self.__dict__.update(_sc=parent._sc, _jsc=parent._jsc, _jvm=parent._jvm)
+        self._jsparkSession = parent._jsparkSession.cloneSession()
+
+
+def fresh(spark: SparkSession, query: Query, conf: Conf | None = None) -> DataFrame:
+    """The query, not yet planned, in a copy of its session that has `conf` applied."""
+    if isinstance(query, DataFrame):
+        if query.sparkSession._sc is not spark._sc:
+            raise LabError(
+                "This DataFrame belongs to a cluster that has stopped. "
+                "Run the cells that made it again, from `spark = lab.spark`."
+            )
+        spark = query.sparkSession
+    elif not isinstance(query, str):
+        raise LabError(f"A query is SQL text or a Spark DataFrame, not {type(query).__name__}.")
+    session = _PrivateSession(spark)
+    settings.apply(spark._jvm, session._jsparkSession, conf or {})
+    try:
+        if isinstance(query, str):
+            return _frame(session, _parse(session, query))
+        plan = query._jdf.queryExecution().commandExecuted()
+        if any(key.startswith(_SCAN_SETTINGS) for key in conf or {}):
+            plan = _transform(spark._jvm, plan, lambda node: _rebind_scan(node, session))
+        return _frame(session, plan)
+    except PySparkException as error:
+        # After ';\n' Spark appends the whole unresolved plan.
+        message = str(error).split("\nJVM stacktrace:")[0].split(";\n")[0]
+        raise LabError(message.strip()) from None
+
+
+def with_hint(df: DataFrame, hint: str) -> DataFrame:
+    """Puts a strategy hint on every join, on the side that it would build.
+
+    The new hint is the outer one, so it outranks a hint already on that side.
+    """
+    jvm: Any = df.sparkSession._jvm
+    logical = jvm.org.apache.spark.sql.catalyst.plans.logical
+    to_seq = jvm.PythonUtils.toSeq
+    info = logical.HintInfo(jvm.scala.Some(getattr(getattr(logical, f"{hint}$"), "MODULE$")))
+
+    def hinted(node: Any) -> Any:
+        if node.nodeName() != "Join":
+            return node
+        sides = [node.left(), node.right()]
+        side = _FORCED_SIDE.get(node.joinType().toString())
+        if side is None:
+            left, right = (int(str(child.stats().sizeInBytes())) for child in sides)
+            side = int(right <= left)
+        sides[side] = logical.ResolvedHint(sides[side], info)
+        return node.withNewChildren(to_seq(sides))
+
+    return _frame(df.sparkSession, _transform(jvm, df._jdf.queryExecution().analyzed(), hinted))
+
+
+def _parse(session: SparkSession, sql: str) -> Any:
+    """The parsed plan of a query. Building a DataFrame from a command would run it."""
+    parser = session._jsparkSession.sessionState().sqlParser()
+    plan = parser.parsePlan(sql)
+    try:
+        is_query = parser.parseQuery(sql.rstrip("; \t\r\n")).nodeName() == plan.nodeName()
+    except ParseException:
+        is_query = False
+    if not is_query:
+        raise LabError(
+            "The lab takes queries only, because it may run them many times. "
+            "Pass the SELECT alone, and run other statements with spark.sql()."
+        )
+    return plan
+
+
+def _frame(session: SparkSession, plan: Any) -> DataFrame:
+    dataset = getattr(session._jvm, "org.apache.spark.sql.classic.Dataset")
+    return ClassicDataFrame(dataset.ofRows(session._jsparkSession, plan), session)
+
+
+def _transform(jvm: Any, node: Any, rule: Callable[[Any], Any]) -> Any:
+    """Catalyst's transformUp, which takes a Scala function that py4j cannot supply."""
+    children = node.children()
+    changed = [_transform(jvm, children.apply(i), rule) for i in range(children.size())]
+    return rule(node.withNewChildren(jvm.PythonUtils.toSeq(changed)) if changed else node)
+
+
+def _rebind_scan(node: Any, session: SparkSession) -> Any:
+    if node.nodeName() != "LogicalRelation":
+        return node
+    files = node.relation()
+    if files.getClass().getSimpleName() != "HadoopFsRelation":
+        return node
+    files = files.copy(*_fields(files), session._jsparkSession)
+    return node.copy(files, *_fields(node)[1:])
+
+
+def _fields(case_class: Any) -> list[Any]:
+    return [case_class.productElement(i) for i in range(case_class.productArity())]

@@ -1,0 +1,1 @@
+"""The star schema and the named queries on it."""

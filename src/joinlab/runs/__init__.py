@@ -1,0 +1,1 @@
+"""What a query did, read from Spark's event log. Needs no Java."""

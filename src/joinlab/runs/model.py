@@ -1,0 +1,150 @@
+"""A Run: everything that one execution of one query did."""
+
+from dataclasses import asdict, dataclass, field, fields
+from statistics import median
+from typing import TYPE_CHECKING, Any
+
+from joinlab import units
+from joinlab.runs.plan import Join, Operator
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+HEADLINE_FIELDS = (
+    "label",
+    "seconds",
+    "timings",
+    "shuffle_bytes",
+    "broadcast_bytes",
+    "spill_bytes",
+    "gc_seconds",
+    "gc_share",
+    "max_task_rows",
+    "error",
+    "source",
+    "settings",
+)
+
+
+@dataclass(frozen=True)
+class Task:
+    task: int
+    stage: int
+    partition: int
+    executor: str
+    start: float
+    """Seconds from the start of the run, like `end`."""
+    end: float
+    seconds: float
+    """Time at work on the executor, garbage collection included."""
+    gc_seconds: float
+    input_rows: int
+    shuffle_rows: int
+    """Rows read from a shuffle."""
+    shuffle_read_bytes: int
+    shuffle_write_bytes: int
+    spill_bytes: int
+    """Bytes spilled, as written to disk."""
+    failed: bool
+
+
+@dataclass(frozen=True)
+class Executors:
+    """The JVMs that did the work."""
+
+    count: int
+    cores: int
+    heap_bytes: int
+    collector: str
+    page_bytes: int | None = None
+
+    def __str__(self) -> str:
+        pages = f", {units.size(self.page_bytes)} pages" if self.page_bytes else ""
+        return (
+            f"{self.count} × {self.cores}-core executors, {units.size(self.heap_bytes)} heap, "
+            f"{self.collector} collector{pages}"
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    label: str
+    timings: tuple[float, ...]
+    """Wall seconds of each repeat. Everything else describes the median repeat."""
+    first_plan: Operator
+    final_plan: Operator
+    task_records: tuple[Task, ...] = ()
+    settings: dict[str, str] = field(default_factory=dict)
+    """The SQL settings that were not at Spark's default."""
+    executors: Executors | None = None
+    error: str | None = None
+    error_detail: str | None = None
+    """Spark's own words, stack trace included."""
+    source: str = "live"
+    """'live', or 'recorded' for a run that was loaded from a file."""
+    hardware: str | None = None
+
+    @property
+    def seconds(self) -> float:
+        return median(self.timings)
+
+    @property
+    def joins(self) -> tuple[Join, ...]:
+        return self.final_plan.joins
+
+    @property
+    def strategies(self) -> list[str]:
+        return [join.strategy for join in self.joins]
+
+    @property
+    def shuffle_bytes(self) -> int:
+        return sum(task.shuffle_write_bytes for task in self.task_records)
+
+    @property
+    def broadcast_bytes(self) -> int:
+        return self.final_plan.total("BroadcastExchange", "data size")
+
+    @property
+    def spill_bytes(self) -> int:
+        return sum(task.spill_bytes for task in self.task_records)
+
+    @property
+    def gc_seconds(self) -> float:
+        return sum(task.gc_seconds for task in self.task_records)
+
+    @property
+    def gc_share(self) -> float:
+        busy = sum(task.seconds for task in self.task_records)
+        return min(1.0, self.gc_seconds / busy) if busy else 0.0
+
+    @property
+    def max_task_rows(self) -> int:
+        return max((task.shuffle_rows for task in self.task_records), default=0)
+
+    @property
+    def tasks(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        columns = [column.name for column in fields(Task)]
+        return pd.DataFrame([vars(task) for task in self.task_records], columns=columns)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The headline figures and the tasks, as `--json` prints them."""
+        return {
+            **{name: getattr(self, name) for name in HEADLINE_FIELDS},
+            "joins": [asdict(join) for join in self.joins],
+            "executors": asdict(self.executors) if self.executors else None,
+            "tasks": [asdict(task) for task in self.task_records],
+        }
+
+    def __repr__(self) -> str:
+        outcome = self.error or (
+            f"{units.seconds(self.seconds)}, shuffled {units.size(self.shuffle_bytes)}, "
+            f"broadcast {units.size(self.broadcast_bytes)}, GC {self.gc_share:.0%}"
+        )
+        return f"<Run {self.label} [{', '.join(self.strategies)}]: {outcome}>"
+
+    def _repr_svg_(self) -> str:
+        from joinlab.charts.run import run_card
+
+        return run_card(self)

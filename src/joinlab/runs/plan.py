@@ -1,0 +1,110 @@
+"""A physical plan as the event log describes it: a tree of operators with their metrics."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+STRATEGIES = {
+    "BroadcastHashJoin": "BHJ",
+    "ShuffledHashJoin": "SHJ",
+    "SortMergeJoin": "SMJ",
+    "BroadcastNestedLoopJoin": "BNLJ",
+    "CartesianProduct": "Cartesian",
+}
+JOIN_TYPES = {
+    "Inner": "inner",
+    "Cross": "cross",
+    "LeftOuter": "left",
+    "RightOuter": "right",
+    "FullOuter": "full",
+    "LeftSemi": "semi",
+    "LeftAnti": "anti",
+    "LeftSingle": "single",
+    "ExistenceJoin": "existence",
+}
+_JOIN_TYPE = re.compile(rf", ({'|'.join(JOIN_TYPES)})(?=[,(]|$)")
+_BUILD_SIDE = re.compile(r" Build(Left|Right)(?=,|$)")
+_EXPRESSION_ID = re.compile(r"#\d+L?")
+
+
+@dataclass(frozen=True)
+class Join:
+    strategy: str
+    join_type: str
+    build_side: str | None
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One of an operator's counters, such as 'number of output rows' or 'data size'."""
+
+    kind: str
+    """Spark's name for the unit: sum, size (bytes), timing (ms), nsTiming or average."""
+    by_task: dict[int, int] = field(default_factory=dict)
+    """What each successful task added, by task id."""
+    on_driver: tuple[int, ...] = ()
+    """What the driver reported. AQE's shuffle reader reports one size for each partition."""
+
+    @property
+    def total(self) -> int:
+        return sum(self.by_task.values()) + sum(self.on_driver)
+
+
+@dataclass(frozen=True, repr=False)
+class Operator:
+    name: str
+    detail: str
+    """The operator's line in EXPLAIN."""
+    children: tuple["Operator", ...] = ()
+    metrics: dict[str, Metric] = field(default_factory=dict)
+
+    def walk(self) -> Iterator["Operator"]:
+        """This operator and all below it, top down and left to right."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def find(self, name: str) -> list["Operator"]:
+        """Every operator of that name, top down. 'Scan' finds 'Scan parquet orders' too."""
+        return [op for op in self.walk() if name in (op.name, op.kind)]
+
+    def metric(self, name: str) -> int | None:
+        return self.metrics[name].total if name in self.metrics else None
+
+    @property
+    def kind(self) -> str:
+        """The name without its arguments: 'SortMergeJoin(skew=true)' is a 'SortMergeJoin'."""
+        return re.split(r"[ (]", self.name, maxsplit=1)[0]
+
+    @property
+    def rows(self) -> int | None:
+        """Rows that left this operator, where Spark counts them."""
+        return self.metric("records read" if self.kind == "Exchange" else "number of output rows")
+
+    @property
+    def text(self) -> str:
+        """`detail` without the expression ids, which change from run to run."""
+        return _EXPRESSION_ID.sub("", self.detail)
+
+    @property
+    def join(self) -> Join | None:
+        if self.kind not in STRATEGIES:
+            return None
+        join_type, build = _JOIN_TYPE.search(self.detail), _BUILD_SIDE.search(self.detail)
+        return Join(
+            STRATEGIES[self.kind],
+            # A Cartesian product prints no type: it only ever runs inner and cross joins.
+            JOIN_TYPES[join_type[1]] if join_type else "inner",
+            build[1].lower() if build else None,
+        )
+
+    @property
+    def joins(self) -> tuple[Join, ...]:
+        return tuple(join for op in self.walk() if (join := op.join))
+
+    def total(self, operator: str, metric: str) -> int:
+        """One metric, summed over every operator of that name."""
+        return sum(op.metric(metric) or 0 for op in self.find(operator))
+
+    def __repr__(self) -> str:
+        return f"<Operator {self.name}>"
