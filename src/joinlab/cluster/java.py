@@ -23,7 +23,7 @@ _MACOS_JAVA_HOME = "/usr/libexec/java_home"
 _ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
 # The first package manager found on PATH decides.
 _INSTALL_LINES = {
-    "dnf": "sudo dnf install java-21-openjdk-headless",
+    "dnf": "sudo dnf install java-25-openjdk-headless",
     "zypper": "sudo zypper install java-21-openjdk-headless",
     "pacman": "sudo pacman -S jre21-openjdk-headless",
     "apk": "sudo apk add openjdk21-jre-headless",

@@ -1,0 +1,44 @@
+# Written for GNU Make 3.81, which macOS ships. Paths stay relative, so spaces in them are harmless.
+
+# Each runs a command in the project's environment, which it installs first if need be.
+RUN := bash scripts/run.sh
+RUN_WITH_JAVA := $(RUN) --with-java
+
+.PHONY: start test setup check lint browser bench notebooks lock
+.NOTPARALLEL:
+
+start:
+	@$(RUN_WITH_JAVA) joinlab open course $(ARGS)
+
+test: browser lint
+	$(RUN_WITH_JAVA) python -m pytest tests
+	$(RUN_WITH_JAVA) python -m pytest --nbval-lax --nbval-current-env --nbval-cell-timeout=900 notebooks
+
+setup:
+	@$(RUN) python -c 'import sys; print("Join Lab is installed in", sys.prefix)'
+
+check: lint
+	$(RUN) python -m pytest -m "not cluster" tests
+
+lint:
+	$(RUN) python -m ruff check
+	$(RUN) python -m ruff format --check
+	$(RUN) python -m mypy
+
+browser:
+	@$(RUN_WITH_JAVA) true
+	@command -v chromium >/dev/null || $(RUN) python -m playwright install chromium || \
+		{ echo "The widget test needs Chromium. Install it as 'chromium' on PATH." >&2; exit 1; }
+
+bench:
+	@for file in $(sort $(wildcard benchmarks/*.py)); do \
+		echo "== $$file"; $(RUN_WITH_JAVA) python "$$file" || exit; \
+	done
+
+notebooks:
+	$(RUN_WITH_JAVA) python scripts/refresh_notebooks.py
+
+# Needs uv. Keeps the present pins where it can; `make lock ARGS=--upgrade` moves them.
+lock:
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make lock" --quiet --output-file requirements.lock $(ARGS)
