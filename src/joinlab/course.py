@@ -1,9 +1,112 @@
-"""Where the course's own files are."""
+"""The course's own files, and the learner's copy of them."""
 
+import hashlib
+import json
+import os
+from dataclasses import dataclass
 from pathlib import Path
+
+from joinlab.errors import LabError
 
 _PACKAGE = Path(__file__).resolve().parent
 _IN_WHEEL = _PACKAGE / "material"  # see [tool.hatch.build] in pyproject.toml
 
 # The folder that holds datasets/ and notebooks/: inside the installed package, or the checkout.
 ROOT: Path = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parents[1]
+
+_FOLDERS = ("notebooks", "labs")
+_MANIFEST = ".joinlab-course.json"
+_MANIFEST_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Copied:
+    """What `copy_course` did, as paths inside the working folder."""
+
+    added: tuple[Path, ...]
+    upgraded: tuple[Path, ...]
+    beside: tuple[Path, ...]  # new versions of files that the learner has edited
+
+
+def course_files(root: Path = ROOT) -> list[Path]:
+    """The files that a learner gets, relative to `root`."""
+    found = (path for folder in _FOLDERS for path in (root / folder).rglob("*") if path.is_file())
+    return sorted(
+        relative
+        for relative in (path.relative_to(root) for path in found)
+        if not any(part.startswith((".", "__pycache__")) for part in relative.parts)
+    )
+
+
+def first_lesson(root: Path = ROOT) -> Path:
+    """Lesson 1, relative to `root`."""
+    for path in course_files(root):
+        if path.match("notebooks/01_*.ipynb"):
+            return path
+    raise LabError(f"Lesson 1 is missing from {root / 'notebooks'}. Install Join Lab again.")
+
+
+def copy_course(folder: Path, root: Path = ROOT) -> Copied:
+    """Brings the working folder up to date, and never writes over a file the learner changed."""
+    if any(folder.resolve().is_relative_to((root / name).resolve()) for name in _FOLDERS):
+        raise LabError(f"{folder} is inside the course's originals. Name another folder.")
+    try:
+        return _copy(root, folder)
+    except OSError as error:
+        raise LabError(
+            f"Cannot copy the course to {folder} ({error}). Name a folder that you can write to."
+        ) from None
+
+
+def _copy(root: Path, folder: Path) -> Copied:
+    # The digest of each file as last handed out: a file that still has it was not edited.
+    given = _read_manifest(folder / _MANIFEST)
+    added, upgraded, beside = [], [], []
+    for name in course_files(root):
+        content, target = (root / name).read_bytes(), folder / name
+        shipped, before = _digest(content), given.get(name.as_posix())
+        present = _digest(target.read_bytes()) if target.exists() else None
+        if present is None:
+            _write(target, content)
+            added.append(name)
+        elif shipped not in (present, before):
+            if present == before:
+                _write(target, content)
+                upgraded.append(name)
+            else:
+                # Named for its content, so a later upgrade never needs to replace it.
+                new = name.with_stem(f"{name.stem}.new-{shipped[:6]}")
+                if not (folder / new).exists():
+                    _write(folder / new, content)
+                beside.append(new)
+        given[name.as_posix()] = shipped
+    manifest = {"format": _MANIFEST_FORMAT, "files": given}
+    _write(folder / _MANIFEST, json.dumps(manifest, indent=1).encode())
+    return Copied(tuple(added), tuple(upgraded), tuple(beside))
+
+
+def _read_manifest(path: Path) -> dict[str, str]:
+    try:
+        manifest = json.loads(path.read_bytes())
+        if manifest["format"] != _MANIFEST_FORMAT:
+            raise LabError(
+                f"{path.parent} was made by a newer Join Lab. Upgrade, or name another folder."
+            )
+        return dict(manifest["files"])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return {}  # every file that differs from the course's then counts as edited
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _write(path: Path, content: bytes) -> None:
+    """All or nothing: half a file would pass for the learner's edit and be kept for ever."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
