@@ -70,6 +70,9 @@ use_conda() {
     made_from=$({ pwd -P; cat environment.yml; } | cksum)
     if [ "$(cat .conda/joinlab-made-from 2>/dev/null)" != "$made_from" ]; then
         [ -n "$conda" ] || fail ".conda is out of date and there is no conda to remake it. Delete it."
+        case $PWD in *\'*)
+            fail "conda's Python breaks in a path with an apostrophe. Move this folder." "$lacking" ;;
+        esac
         start_afresh .conda
         CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
             "$conda" env create --prefix "$PWD/.conda" --file environment.yml >&2 ||

@@ -32,7 +32,7 @@ cp python-of-conda "$4/bin/python"
 
 class Machine:
     def __init__(self, folder):
-        self.bin, self.checkout = folder / "bin", folder / "mes cours d'été"
+        self.bin, self.checkout = folder / "bin", folder / "mes cours en été"
         self.bin.mkdir()
         for tool in TOOLS.split():
             (self.bin / tool).symlink_to(shutil.which(tool))
@@ -136,6 +136,14 @@ def test_without_java_conda_is_used_from_then_on(machine, name):
     assert machine.make("test", "no-java") == ["conda"]
     assert machine.make("check") == []
     assert machine.environment == ".conda"
+
+
+def test_an_apostrophe_in_the_path_stops_only_conda(machine):
+    machine.checkout = machine.checkout.rename(machine.checkout.with_name("Zoë's"))
+    machine.install("conda", CONDA)
+    assert machine.make("test", "no-java", fails=True) == []
+    assert "apostrophe" in machine.said
+    assert machine.make("test") == ["venv", "pip"]
 
 
 def test_the_lock_satisfies_pyproject():

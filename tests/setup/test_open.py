@@ -73,11 +73,13 @@ def test_opens_on_lesson_1_with_its_outputs_trusted(server):
 
 
 def test_the_kernel_is_this_environments(server):
-    (kernel,) = server.get("/api/kernelspecs").json()["kernelspecs"].values()
+    kernel = server.get("/api/kernelspecs").json()["kernelspecs"]["python3"]
     assert kernel["spec"]["argv"][0] in ("python", sys.executable)  # Jupyter reads them alike
 
 
 def test_asks_nothing_of_the_internet(server):
+    settings = server.get("/lab/api/settings/@jupyterlab/apputils-extension:notification").json()
+    assert settings["schema"]["properties"]["fetchNews"]["default"] == "false"
     assert '"news": {"disabled": true}' in server.get("/lab").text
     assert server.get("/lab/api/update").json() == {"notification": None}
 

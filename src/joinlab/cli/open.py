@@ -10,6 +10,15 @@ from joinlab.errors import LabError
 
 HELP = "Copy the course to a working folder and open it in JupyterLab"
 
+_SEARCHED_FIRST = {
+    # JupyterLab's terminals find this environment's joinlab and python.
+    "PATH": Path(sys.executable).parent,
+    # A "python3" kernel that the user once registered would otherwise win over this environment's.
+    "JUPYTER_PATH": Path(sys.prefix, "share", "jupyter"),
+    # Answers the pop-up about Jupyter's news, for which there is no command-line option.
+    "JUPYTER_CONFIG_PATH": Path(__file__).with_name("jupyter"),
+}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -44,8 +53,9 @@ def main(args: argparse.Namespace) -> int:
         print(f"The course changed a file that you edited. Yours is kept; the new one is {name}.")
     print(f"Your copy of the course is in {folder}. Ctrl-C twice stops JupyterLab.", flush=True)
 
-    # JupyterLab's terminals then find this environment's joinlab and python.
-    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    for variable, first in _SEARCHED_FIRST.items():
+        entries = (str(first), os.environ.get(variable))
+        os.environ[variable] = os.pathsep.join(filter(None, entries))
     # Replacing this process hands Ctrl-C and kill straight to the server, which stops its kernels.
     options = _options(folder, lesson, args.port, browser=not args.no_browser)
     os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterlab", *options])
@@ -77,8 +87,8 @@ def _options(folder: Path, lesson: Path, port: int | None, *, browser: bool) -> 
         "ServerApp.use_redirect_file": not in_wsl(),
         "LabApp.open_browser": browser,
         "LabApp.default_url": f"/lab/tree/{quote(lesson.as_posix())}",
-        # A "python3" kernel that the user once registered would otherwise win.
-        "KernelSpecManager.kernel_dirs": Path(sys.prefix, "share", "jupyter", "kernels"),
+        "MappingKernelManager.transport_encryption": "auto",
+        "LabApp.log_level": "WARN",
         # These three would each call out to the internet.
         "LabApp.news_url": None,
         "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
