@@ -4,10 +4,12 @@ A DataFrame remembers its physical plan, and that plan remembers its shuffles an
 is planned again and shares none of them, and the learner's session is left as it was.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 from pyspark.errors import ParseException, PySparkException
+from pyspark.logger import PySparkLogger
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.classic.dataframe import DataFrame as ClassicDataFrame
 
@@ -21,7 +23,12 @@ Query = str | DataFrame
 _SCAN_SETTINGS = ("spark.sql.files.", "spark.sql.sources.", "spark.sql.parquet.")
 # The side that each join type can build, where it has no choice.
 _FORCED_SIDE = {"LeftOuter": 1, "LeftSemi": 1, "LeftAnti": 1, "RightOuter": 0}
-HINTS = {"BROADCAST", "SHUFFLE_HASH", "MERGE", "SHUFFLE_REPLICATE_NL"}
+# The grammar for a query alone takes no semicolon, nor the comments after one.
+_FINAL_SEMICOLON = re.compile(r";(?>[;\s]|--[^\n]*|/\*.*?\*/)*\Z", re.DOTALL)
+
+# PySpark prints each analysis error as a line of JSON, JVM stack included, before it raises it.
+for _name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+    PySparkLogger.getLogger(_name).disabled = True
 
 
 class _PrivateSession(SparkSession):
@@ -86,11 +93,14 @@ def _parse(session: SparkSession, sql: str) -> Any:
     """The parsed plan of a query. Building a DataFrame from a command would run it."""
     parser = session._jsparkSession.sessionState().sqlParser()
     plan = parser.parsePlan(sql)
-    try:
-        is_query = parser.parseQuery(sql.rstrip("; \t\r\n")).nodeName() == plan.nodeName()
-    except ParseException:
-        is_query = False
-    if not is_query:
+
+    def is_query(text: str) -> bool:
+        try:
+            return bool(parser.parseQuery(text).nodeName() == plan.nodeName())
+        except ParseException:
+            return False
+
+    if not (is_query(sql) or is_query(_FINAL_SEMICOLON.sub("", sql))):
         raise LabError(
             "The lab takes queries only, because it may run them many times. "
             "Pass the SELECT alone, and run other statements with spark.sql()."

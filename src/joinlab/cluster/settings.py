@@ -26,7 +26,7 @@ def check_keys(jvm: Any, conf: Conf) -> None:
     """Refuses a key that is meant as a SQL setting and is not one."""
     if not conf:
         return
-    registry = getattr(jvm, "org.apache.spark.sql.internal.SQLConf")
+    registry = getattr(getattr(jvm, "org.apache.spark.sql.internal.SQLConf$"), "MODULE$")
     for key in conf:
         if key.startswith(_OPEN_ENDED) or registry.containsConfigKey(key):
             continue

@@ -1,0 +1,145 @@
+"""A running cluster, and the one way to measure a query on it."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from pyspark.sql import DataFrame
+
+from joinlab import units
+from joinlab.cluster import launch, settings
+from joinlab.cluster.executors import ExecutorPool, write_options
+from joinlab.cluster.home import Home
+from joinlab.cluster.jobs import Cancelled, Jobs, Outcome, Progress
+from joinlab.cluster.settings import Conf
+from joinlab.cluster.shape import default_shape, reshape
+from joinlab.cluster.turns import Turns
+from joinlab.errors import LabError
+from joinlab.runs.eventlog import read_events
+from joinlab.runs.failures import explain_failure
+from joinlab.runs.model import Executors, Run
+
+T = TypeVar("T")
+
+
+class Cluster:
+    def __init__(self, executors: int, cores: int, conf: Conf | None) -> None:
+        launch.refuse_second_session()
+        text = settings.as_text(conf)
+        shape = reshape(default_shape(executors, cores), text.get("spark.executor.memory"), None)
+        if page := text.get("spark.buffer.pageSize"):
+            shape = replace(shape, page_bytes=units.parse_size(page))
+        self.shape = shape
+        """The learner's executors. A widget or an experiment may borrow another shape."""
+        # The event log lists a query's settings only where they differ from those at launch.
+        self._settings = launch.SQL_SETTINGS | _sql_settings(text)
+        self.home = Home()
+        self._stopped = False
+        try:
+            write_options(launch.options_file(self.home), shape)
+            self.spark = launch.launch(self.home, shape, text)
+            context: Any = self.spark.sparkContext
+            self._driver = context._gateway.proc
+            self.pool = ExecutorPool(self.spark, launch.options_file(self.home), shape)
+            self._jobs = Jobs(self.spark, self.home.path / "events")
+        except BaseException:
+            launch.forget()
+            self.home.close()
+            raise
+        self.turns = Turns(self._restore)
+
+    @property
+    def alive(self) -> bool:
+        context: Any = self.spark.sparkContext
+        return not self._stopped and self._driver.poll() is None and context._jsc is not None
+
+    def check(self) -> None:
+        if not self.alive:
+            raise LabError(
+                "The cluster has stopped. Run `lab = joinlab.start()` and `spark = lab.spark`, "
+                "then the cells that made your DataFrames."
+            )
+
+    def stop(self) -> None:
+        if not self._stopped:
+            self._stopped = True
+            self._jobs.close()
+            launch.forget()
+            self.home.close()
+            self._driver.wait()
+
+    def resize(self, shape: Executors) -> None:
+        self.check()
+        with self.turns.learner():
+            self.shape = shape
+            self.pool.request(shape)
+            self.pool.ready()
+
+    @contextmanager
+    def borrow(self, shape: Executors) -> Iterator[None]:
+        """The learner's turn, on executors of that shape."""
+        self.check()
+        with self.turns.learner():
+            try:
+                self.pool.request(shape)
+                yield
+            finally:
+                self._restore()
+
+    def perform(
+        self,
+        action: Callable[[], T],
+        label: str,
+        timeout: float | None = None,
+        cancel: threading.Event | None = None,
+        progress: Progress | None = None,
+    ) -> Outcome[T]:
+        """Runs a Spark action on idle, empty executors. The caller must have the turn."""
+        self.check()
+        cancel = cancel or threading.Event()
+        self.pool.drain()
+        self.pool.ready(cancel)
+        self.pool.drop_broadcasts()
+        if cancel.is_set():
+            raise Cancelled
+        outcome = self._jobs.run(action, label, timeout, cancel, progress)
+        self.check()
+        return outcome
+
+    def measure(
+        self,
+        df: DataFrame,
+        label: str,
+        timeout: float | None = None,
+        cancel: threading.Event | None = None,
+        progress: Progress | None = None,
+    ) -> Run:
+        """Computes every column of every row of a `fresh` DataFrame, and keeps none of them."""
+        shape = self.pool.shape
+        write = df.write.format("noop").mode("overwrite").save
+        outcome = self.perform(write, label, timeout, cancel, progress)
+        runs = read_events(self._jobs.events(outcome), outcome.group)
+        if not runs:
+            raise LabError(f"Spark did not run the query: {str(outcome.error).splitlines()[0]}")
+        own = _sql_settings(runs[0].settings)
+        run = replace(runs[0], label=label, executors=shape, settings=self._settings | own)
+        if outcome.timed_out:
+            return replace(
+                run,
+                error=f"The query timed out: it was still running after {timeout:g} s, so the lab "
+                "stopped it. Pass a larger timeout= to wait longer.",
+            )
+        if outcome.error:
+            run = replace(run, error_detail=f"{run.error_detail or ''}\n{outcome.error}".strip())
+            return replace(run, error=explain_failure(run))
+        return run
+
+    def _restore(self) -> None:
+        if self.alive:
+            self.pool.request(self.shape)
+
+
+def _sql_settings(conf: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in conf.items() if key.startswith("spark.sql.")}

@@ -1,0 +1,94 @@
+"""Runs one Spark action at a time so that it can be cancelled, and hands back its events."""
+
+import json
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pyspark.sql import SparkSession
+
+from joinlab.runs.eventlog import Event
+
+T = TypeVar("T")
+Progress = Callable[[int, int], None]
+
+
+class Cancelled(Exception):
+    """The work was called off: its result is no longer wanted."""
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[T]):
+    group: str
+    value: T | None
+    error: BaseException | None
+    timed_out: bool
+    log_offset: int
+
+
+class Jobs:
+    def __init__(self, spark: SparkSession, events: Path) -> None:
+        self._context: Any = spark.sparkContext
+        self._log = next(path for path in events.iterdir() if not path.name.startswith("."))
+        # Off the caller's thread, which stays free to notice an interrupt or a deadline.
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="joinlab-job")
+
+    def run(
+        self,
+        action: Callable[[], T],
+        label: str,
+        timeout: float | None,
+        cancel: threading.Event,
+        progress: Progress | None = None,
+    ) -> Outcome[T]:
+        group = f"joinlab-{uuid.uuid4().hex}"
+        offset = self._log.stat().st_size
+
+        def in_group() -> T:
+            self._context.setJobGroup(group, label, interruptOnCancel=True)
+            return action()
+
+        future = self._thread.submit(in_group)
+        deadline = time.monotonic() + timeout if timeout else float("inf")
+        try:
+            while not wait([future], timeout=min(0.1, max(0, deadline - time.monotonic()))).done:
+                if cancel.is_set() or time.monotonic() >= deadline:
+                    break
+                if progress:
+                    progress(*self._tasks(group))
+        finally:
+            if cut_short := not future.done():
+                # A plain cancel is lost if it lands between jobs, as while a broadcast is built.
+                self._context._jsc.sc().cancelJobGroupAndFutureJobs(group)
+                wait([future])
+        if cancel.is_set():
+            raise Cancelled
+        error = future.exception()
+        value = None if error else future.result()
+        return Outcome(group, value, error, cut_short and error is not None, offset)
+
+    def events(self, outcome: Outcome[Any]) -> Iterator[Event]:
+        """What Spark logged from the start of that action until now."""
+        self._context._jsc.sc().listenerBus().waitUntilEmpty(60_000)
+        with self._log.open("rb") as log:
+            # The offset can fall inside an earlier line, and the last line can be half written.
+            log.seek(outcome.log_offset - 1)
+            log.readline()
+            yield from (json.loads(line) for line in log if line.endswith(b"\n"))
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    def _tasks(self, group: str) -> tuple[int, int]:
+        """Tasks finished and tasks in all, in the newest job."""
+        tracker = self._context.statusTracker()
+        jobs = tracker.getJobIdsForGroup(group)
+        job = tracker.getJobInfo(max(jobs)) if jobs else None
+        stages = [tracker.getStageInfo(stage) for stage in job.stageIds] if job else []
+        started = [s for s in stages if s and s.numCompletedTasks + s.numActiveTasks]
+        return sum(s.numCompletedTasks for s in started), sum(s.numTasks for s in started)

@@ -1,0 +1,31 @@
+"""Makes the generated files into catalog tables."""
+
+import shutil
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+from joinlab.data.schema import load_schema
+from joinlab.data.store import Dataset
+
+
+def register_tables(spark: SparkSession, dataset: Dataset, warehouse: Path) -> None:
+    """Each lab gets its own links to the files, so an INSERT or a DROP never reaches the cache."""
+    for name in dataset.files:
+        link = warehouse / name
+        link.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            link.hardlink_to(dataset.folder / name)
+        except OSError:  # exFAT and some network drives have no hard links
+            shutil.copyfile(dataset.folder / name, link)
+    for table in load_schema().tables.values():
+        location = str(warehouse / table.name).replace("\\", "\\\\").replace("'", "\\'")
+        partitioning = f"PARTITIONED BY ({table.partition_by})" if table.partition_by else ""
+        spark.sql(
+            f"CREATE TABLE {table.name} ({dataset.columns[table.name]}) "
+            f"USING parquet {partitioning} LOCATION '{location}'"
+        )
+        if table.partition_by:
+            values = sorted(part.name.split("=")[1] for part in (warehouse / table.name).iterdir())
+            parts = " ".join(f"PARTITION ({table.partition_by} = '{value}')" for value in values)
+            spark.sql(f"ALTER TABLE {table.name} ADD {parts}")

@@ -1,0 +1,19 @@
+"""A second opinion on results: DuckDB, reading the same files as Spark."""
+
+from typing import Any
+
+import duckdb
+
+from joinlab.data.generate import parquet
+from joinlab.data.store import Dataset
+from joinlab.errors import LabError
+
+
+def duckdb_rows(dataset: Dataset, sql: str) -> list[tuple[Any, ...]]:
+    with duckdb.connect() as db:
+        for table in dataset.columns:
+            db.execute(f"CREATE VIEW {table} AS FROM {parquet(dataset.folder / table)}")
+        try:
+            return db.execute(sql).fetchall()
+        except duckdb.Error as error:
+            raise LabError(f"DuckDB could not run the query. {error}") from None
