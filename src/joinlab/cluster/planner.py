@@ -1,0 +1,254 @@
+"""Reads what Spark's planner knew and chose for a query, without running it.
+
+Every attribute of a JVM object is a round trip, so the walks here read only what an explanation
+uses, and read it once.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from joinlab.explain.outline import parse_outline
+from joinlab.explain.snapshot import (
+    Operator,
+    Origin,
+    PlannedJoin,
+    Row,
+    Settings,
+    SideName,
+    Snapshot,
+    Source,
+)
+from joinlab.runs.plan import JOIN_TYPES, STRATEGIES
+
+_BUILD_SIDES: dict[str, SideName] = {"BuildLeft": "left", "BuildRight": "right"}
+_LEAVES: dict[str, tuple[Origin, str]] = {
+    "Range": ("rows", "range"),
+    "LocalRelation": ("rows", "local rows"),
+    "OneRowRelation": ("rows", "one row"),
+    "LogicalRDD": ("reported", "an RDD"),
+    "InMemoryRelation": ("cache", "cached data"),
+}
+# Dynamic partition pruning shows a copy of a join's build side, then reuses that broadcast.
+_COPY_OF_A_BUILD_SIDE = "SubqueryAdaptiveBroadcast"
+_NOT_IN = re.compile(r"\((\(.+ = .+\)) OR \(\1 IS NULL\)\)")
+_ALL_FIELDS = 2**31 - 1
+
+
+def read_plan(df: DataFrame, original: DataFrame | None = None) -> Snapshot:
+    """Plans `df` under its own session's settings.
+
+    `original` is the DataFrame that `df` was copied from after analysis. Only it still has the
+    hints that analysis dropped.
+    """
+    execution = df._jdf.queryExecution()
+    parsed = (df if original is None else original)._jdf.queryExecution().logical()
+    analyzed = execution.analyzed()
+    session = execution.sparkSession()
+    jvm = df.sparkSession._jvm
+    with _active(jvm, session):
+        conf = session.sessionState().conf()
+        reader = _Reader(jvm, conf)
+        physical = execution.executedPlan()
+        joins = tuple(reader.joins(physical, in_subquery=False))
+        return Snapshot(
+            joins=joins,
+            settings=reader.settings,
+            parsed=parse_outline(parsed.treeString()),
+            analyzed=parse_outline(
+                analyzed.treeString(), analyzed.treeString(False, False, _ALL_FIELDS, False, True)
+            ),
+            reads_cached_joins=reader.reads_cached_joins,
+        )
+
+
+@contextmanager
+def _active(jvm: Any, session: Any) -> Iterator[None]:
+    """Estimates are computed on demand, under the settings of the thread's active session."""
+    sessions = getattr(jvm, "org.apache.spark.sql.classic.SparkSession")
+    before = sessions.getActiveSession()
+    sessions.setActiveSession(session)
+    try:
+        yield
+    finally:
+        if before.isDefined():
+            sessions.setActiveSession(before.get())
+        else:
+            sessions.clearActiveSession()
+
+
+def _items(sequence: Any) -> list[Any]:
+    return [sequence.apply(i) for i in range(sequence.size())]
+
+
+def _settings(conf: Any) -> Settings:
+    def flag(key: str) -> bool:
+        return str(conf.getConfString(key)).strip().lower() == "true"
+
+    return Settings(
+        threshold=conf.autoBroadcastJoinThreshold(),
+        prefer_sort_merge=conf.preferSortMergeJoin(),
+        shuffle_partitions=conf.numShufflePartitions(),
+        shuffled_hash_factor=int(conf.getConfString("spark.sql.shuffledHashJoinFactor")),
+        null_aware=conf.optimizeNullAwareAntiJoin(),
+        null_aware_cap=conf.nullAwareAntiJoinBroadcastThreshold(),
+        adaptive=conf.adaptiveExecutionEnabled(),
+        cbo=conf.cboEnabled(),
+        case_sensitive=conf.caseSensitiveAnalysis(),
+        hints_disabled=flag("spark.sql.optimizer.disableHints"),
+    )
+
+
+def _row(node: Any) -> Row:
+    schema = node.schema()
+    return Row(columns=schema.length(), width=8 + schema.defaultSize())
+
+
+def _join_type(node: Any) -> str:
+    return JOIN_TYPES[node.joinType().toString().partition("(")[0]]  # ExistenceJoin(exists#12)
+
+
+def _hint(option: Any) -> str | None:
+    found = re.search(r"strategy=(\w+)", option.toString())
+    return found[1].upper() if found else None
+
+
+def _sql(expression: Any) -> str:
+    return re.sub(r"#\d+L?|spark_catalog\.default\.", "", expression.sql())
+
+
+class _Reader:
+    def __init__(self, jvm: Any, conf: Any) -> None:
+        self.settings = _settings(conf)
+        self.reads_cached_joins = False
+        self._unknown_size = conf.defaultSizeInBytes()
+        self._jvm = jvm
+        self._classes: dict[str, Any] = {}
+        self._joins: dict[int, Operator] = {}
+
+    def _catalyst(self, name: str) -> Any:
+        if name not in self._classes:
+            self._classes[name] = getattr(self._jvm, f"org.apache.spark.sql.catalyst.{name}")
+        return self._classes[name]
+
+    def joins(self, node: Any, in_subquery: bool) -> Iterator[PlannedJoin]:
+        """The joins under a physical node, in the order in which `explain()` prints them."""
+        kind = node.nodeName().partition("(")[0]
+        if kind == _COPY_OF_A_BUILD_SIDE:
+            return
+        if kind == "AdaptiveSparkPlan":
+            yield from self.joins(node.initialPlan(), in_subquery)
+            return
+        if kind in STRATEGIES:
+            yield self._join(node, STRATEGIES[kind], in_subquery)
+        elif kind.startswith(("InMemoryTableScan", "Scan In-memory")):
+            self.reads_cached_joins |= self._holds_joins(node.relation())
+        for subquery in _items(node.subqueries()):
+            yield from self.joins(subquery, in_subquery or subquery.nodeName() == "Subquery")
+        for child in _items(node.children()):
+            yield from self.joins(child, in_subquery)
+
+    def _join(self, physical: Any, strategy: str, in_subquery: bool) -> PlannedJoin:
+        logical = physical.logicalLink().get()
+        # The link is to the topmost logical node that this operator stands for.
+        while logical.nodeName() != "Join":
+            logical = logical.children().head()
+        operator = self._operator(logical)
+        option = logical.condition()
+        condition = _sql(option.get()) if option.isDefined() else None
+        equality = self._catalyst("planning.ExtractEquiJoinKeys").unapply(logical)
+        has_keys = equality.isDefined()
+        keys = equality.get()._2() if has_keys else None
+        hints = logical.hint()
+        builds = strategy in ("BHJ", "SHJ", "BNLJ")
+        return PlannedJoin(
+            join_type=operator.detail,
+            condition=condition,
+            has_keys=has_keys,
+            hashable=keys is None or self._hashable(keys),
+            orderable=keys is None or self._catalyst("expressions.RowOrdering").isOrderable(keys),
+            single_column_not_in=operator.detail == "anti" and self._not_in(logical, condition),
+            left=operator.children[0],
+            right=operator.children[1],
+            left_hint=_hint(hints.leftHint()),
+            right_hint=_hint(hints.rightHint()),
+            in_subquery=in_subquery,
+            strategy=strategy,
+            build_side=_BUILD_SIDES[physical.buildSide().toString()] if builds else None,
+            text=physical.simpleString(_ALL_FIELDS),
+        )
+
+    def _hashable(self, keys: Any) -> bool:
+        # The two sides of an equality have one type, so the left keys answer for both.
+        rows = self._catalyst("util.UnsafeRowUtils")
+        return all(rows.isBinaryStable(key.dataType()) for key in _items(keys))
+
+    def _not_in(self, join: Any, condition: str | None) -> bool:
+        if not self.settings.null_aware:  # Spark's own test then says no whatever the condition
+            return bool(_NOT_IN.fullmatch(condition or ""))
+        pattern = self._catalyst("planning.ExtractSingleColumnNullAwareAntiJoin")
+        return bool(pattern.unapply(join).isDefined())
+
+    def _operator(self, node: Any) -> Operator:
+        kind = node.nodeName()
+        if kind != "Join":
+            return self._read_operator(node, kind)
+        # A join is met once as a side of the join above it and once for itself.
+        key = node.hashCode()
+        if key not in self._joins:
+            self._joins[key] = self._read_operator(node, kind)
+        return self._joins[key]
+
+    def _read_operator(self, node: Any, kind: str) -> Operator:
+        estimate = node.stats().sizeInBytes()  # arrives exact, even beyond 64 bits
+        inputs = _items(node.children())
+        if not inputs:
+            return Operator(kind, estimate, source=self._source(node, kind, estimate))
+        children = tuple(self._operator(child) for child in inputs)
+        if kind == "Join":
+            return Operator(kind, estimate, children, detail=_join_type(node))
+        if kind == "Filter":
+            return Operator(kind, estimate, children, detail=_sql(node.condition()))
+        if len(children) == 1 and estimate != children[0].estimate:
+            return Operator(kind, estimate, children, rows=(_row(inputs[0]), _row(node)))
+        return Operator(kind, estimate, children)
+
+    def _source(self, leaf: Any, kind: str, estimate: int) -> Source:
+        listed = re.findall(r"(.*?)#(\d+)L?(?:\t|$)", leaf.output().mkString("\t"))
+        columns = tuple((name, int(number)) for name, number in listed)
+        origin, name = _LEAVES.get(kind, ("reported", "a table"))
+        on_disk = None
+        if kind == "LogicalRelation":
+            origin, name, on_disk = self._table(leaf)
+        elif kind == "InMemoryRelation" and not leaf.cacheBuilder().isCachedColumnBuffersLoaded():
+            origin = "unloaded cache"
+        if estimate == self._unknown_size:
+            origin, on_disk = "unknown", None
+        return Source(origin, columns, name, on_disk)
+
+    def _table(self, leaf: Any) -> tuple[Origin, str, int | None]:
+        relation, entry = leaf.relation(), leaf.catalogTable()
+        table = entry.get() if entry.isDefined() else None
+        name = "a table" if table is None else table.identifier().table()
+        if relation.getClass().getSimpleName() != "HadoopFsRelation":
+            return "reported", name, None
+        index = relation.location()
+        if table is None:
+            first = index.rootPaths().headOption()
+            name = PurePosixPath(first.get().toString()).name if first.isDefined() else name
+        elif table.stats().isDefined():
+            if index.getClass().getSimpleName() == "CatalogFileIndex":  # it has listed no files
+                return "statistics", name, None
+            # Partition pruning records the surviving files' size as the table's statistics.
+            pruned = table.partitionColumnNames().nonEmpty()
+            return "partitions" if pruned else "statistics", name, index.sizeInBytes()
+        return "files", name, index.sizeInBytes()
+
+    @staticmethod
+    def _holds_joins(relation: Any) -> bool:
+        outline = parse_outline(relation.cacheBuilder().logicalPlan().treeString())
+        return any(node.kind == "Join" for node in outline.walk())

@@ -1,0 +1,163 @@
+"""The smallest change that gets another strategy, found by trying edits against the rules."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+
+from joinlab.explain.model import Change
+from joinlab.explain.query import Slot
+from joinlab.explain.rules import BOTH, Facts, decide, rules_for
+from joinlab.explain.snapshot import (
+    NULL_AWARE,
+    NULL_AWARE_CAP,
+    PREFER_SORT_MERGE,
+    THRESHOLD,
+    SideName,
+)
+from joinlab.units import GIB, KIB, MIB
+
+_KEYS = {
+    "threshold": THRESHOLD,
+    "prefer_sort_merge": PREFER_SORT_MERGE,
+    "null_aware": NULL_AWARE,
+    "null_aware_cap": NULL_AWARE_CAP,
+}
+_LARGEST_BROADCAST = 8 * GIB  # Spark refuses more, so a threshold above it is no advice
+_DROPS: tuple[tuple[SideName, ...], ...] = ((), ("left",), ("right",), BOTH)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How this query's author would write a hint on each side of one join."""
+
+    slots: Mapping[SideName, Slot]
+    sql: bool
+    stacked: bool = False  # whether removing a hint might uncover one that it overrides
+
+    def reaches(self, side: SideName) -> bool:
+        slot = self.slots.get(side)
+        return slot is not None and bool(slot.alias or slot.in_subquery or not self.sql)
+
+    def hint(self, name: str, side: SideName) -> str:
+        slot = self.slots.get(side)
+        if not (slot and slot.alias):
+            return name
+        return f"{name}({slot.alias if slot.alias.isidentifier() else f'`{slot.alias}`'})"
+
+
+@dataclass(frozen=True)
+class _Edit:
+    drop: tuple[SideName, ...]
+    add: tuple[str, SideName] | None
+    settings: Mapping[str, int | bool]
+
+    def apply(self, facts: Facts) -> Facts:
+        hints = {side: None if side in self.drop else facts[side].hint for side in BOTH}
+        if self.add:
+            hints[self.add[1]] = self.add[0]
+        return replace(
+            facts,
+            left=replace(facts.left, hint=hints["left"]),
+            right=replace(facts.right, hint=hints["right"]),
+            settings=replace(facts.settings, **self.settings),  # type: ignore[arg-type]
+        )
+
+    def cost(self, spelling: Spelling) -> int:
+        hinting = 0 if not self.add else 1 if spelling.reaches(self.add[1]) else 3
+        return len(self.drop) + hinting + len(self.settings)
+
+
+def smallest_changes(facts: Facts, strategy: str, spelling: Spelling) -> tuple[Change, ...]:
+    """The fewest edits: by hint, by setting, or one of each kind if they are equally few."""
+    found: dict[bool, Change] = {}
+    fewest = None
+    for edit in sorted(_edits(facts, strategy), key=lambda edit: edit.cost(spelling)):
+        if fewest is not None and edit.cost(spelling) > fewest:
+            break
+        by_setting = bool(edit.settings)
+        if by_setting not in found and decide(edit.apply(facts))[0].strategy == strategy:
+            found[by_setting] = _describe(edit, facts, spelling)
+            fewest = edit.cost(spelling)
+    return tuple(change for _, change in sorted(found.items()))
+
+
+def _edits(facts: Facts, strategy: str) -> Iterator[_Edit]:
+    rules = [rule for rule in rules_for(facts) if rule.strategy == strategy]
+    smaller_first = sorted(BOTH, key=lambda side: (facts[side].estimate, side == "left"))
+    adds = [(rule.hint, side) for rule in rules if rule.hint for side in smaller_first]
+    if facts.settings.hints_disabled:
+        adds = []
+    drops = [sides for sides in _DROPS if all(facts[side].hint for side in sides)]
+    if rules:
+        for drop, add, settings in product(drops, [*adds, None], _setting_edits(facts, strategy)):
+            if not (add and add[1] in drop):
+                yield _Edit(drop, add, settings)
+
+
+def _setting_edits(facts: Facts, strategy: str) -> Iterator[dict[str, int | bool]]:
+    settings = facts.settings
+    sizes = sorted(facts[side].estimate for side in BOTH)
+    if strategy == "SHJ":
+        # Low enough that nothing is broadcast, yet high enough for threshold × partitions.
+        wanted = [
+            n for s in sizes for n in (_round_up(s // settings.shuffle_partitions + 1), s - 1)
+        ]
+    else:
+        wanted = [-1, *map(_round_up, sizes), *sizes]
+    thresholds = [{"threshold": n} for n in wanted if n <= _LARGEST_BROADCAST]
+    switches: list[dict[str, int | bool]] = [{"prefer_sort_merge": not settings.prefer_sort_merge}]
+    if facts.single_column_not_in:
+        switches = [
+            {"null_aware": not settings.null_aware},
+            {"null_aware_cap": -1},
+            {"null_aware": True, "null_aware_cap": -1},
+        ]
+    for threshold, switch in product([{}, *thresholds], [{}, *switches]):
+        yield {**threshold, **switch}
+
+
+def _round_up(n_bytes: int) -> int:
+    unit = MIB if n_bytes > 4 * MIB else KIB
+    return -(-n_bytes // unit) * unit
+
+
+def _written(value: int | bool) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    units = (f"{value // n}{unit}" for n, unit in ((MIB, "m"), (KIB, "k")) if value % n == 0)
+    return next(units, str(value)) if value > 0 else str(value)
+
+
+def _describe(edit: _Edit, facts: Facts, spelling: Spelling) -> Change:
+    replaced = (edit.add[1],) if edit.add and facts[edit.add[1]].hint else ()
+    dropped = (*edit.drop, *replaced)
+    conf = {_KEYS[field]: _written(value) for field, value in edit.settings.items()}
+    steps = [
+        f"remove {'every' if spelling.stacked else f'the {facts[side].hint}'} hint on "
+        f"{facts[side].name}"
+        for side in dropped
+    ]
+    if edit.add:
+        steps.append(_adding(*edit.add, facts, spelling))
+    steps += [f"set {key}={value}" for key, value in conf.items()]
+    return Change(
+        text=" and ".join(steps),
+        conf=conf,
+        add_hint=spelling.hint(*edit.add) if edit.add else None,
+        remove_hints=tuple(spelling.hint(facts[side].hint or "", side) for side in dropped),
+        rewrite=bool(edit.add and not spelling.reaches(edit.add[1])),
+    )
+
+
+def _adding(hint: str, side: SideName, facts: Facts, spelling: Spelling) -> str:
+    name, slot = facts[side].name, spelling.slots.get(side)
+    if slot is None:
+        return f"write this step as a JOIN of its own, with a {hint} hint on {name}"
+    if slot.in_subquery:
+        return f"add /*+ {hint} */ after the subquery's SELECT"
+    if not spelling.sql:
+        return f'add .hint("{hint.lower()}") to {name}'
+    if not slot.alias:
+        return f"make {name} a subquery with an alias and give that a {hint} hint"
+    where = f" inside the view {slot.view}" if slot.view else ""
+    return f"add /*+ {spelling.hint(hint, side)} */{where}"

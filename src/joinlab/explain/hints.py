@@ -1,0 +1,206 @@
+"""Finds the hints that had no effect. One can be lost in analysis, optimization or planning."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import get_close_matches
+
+from joinlab.explain.model import IgnoredHint
+from joinlab.explain.outline import Outline
+from joinlab.explain.query import Query, alias_of
+from joinlab.explain.rules import BOTH, Facts, decide, rules_for
+from joinlab.explain.snapshot import SideName, Snapshot
+
+JOIN_HINTS = {
+    "BROADCAST": "BROADCAST",
+    "BROADCASTJOIN": "BROADCAST",
+    "MAPJOIN": "BROADCAST",
+    "MERGE": "MERGE",
+    "SHUFFLE_MERGE": "MERGE",
+    "MERGEJOIN": "MERGE",
+    "SHUFFLE_HASH": "SHUFFLE_HASH",
+    "SHUFFLE_REPLICATE_NL": "SHUFFLE_REPLICATE_NL",
+}
+_PARTITION_HINTS = (
+    "COALESCE",
+    "REPARTITION",
+    "REPARTITION_BY_RANGE",
+    "REBALANCE",
+    "REBALANCE_BY_SIZE",
+)
+# What people mean by hints that they remember from other engines, or invent.
+_MEANT = {
+    r"NO_?(BROADCAST|MAPJOIN).*": "To prevent a broadcast, ask for another strategy with MERGE",
+    r"SKEW.*": "AQE splits skewed partitions without a hint, or joinlab.salted_join spreads them",
+    r"RANGE_?JOIN": "joinlab.range_join does the bucket rewrite that it stands for elsewhere",
+    r"STREAMTABLE": "To choose the streamed side, put BROADCAST or SHUFFLE_HASH on the other",
+}
+_NAMED = ("SubqueryAlias", "UnresolvedRelation")
+_OPAQUE = ("View", "CTE", "ResolvedHint")
+
+
+def lost_in_analysis(snapshot: Snapshot) -> Iterator[IgnoredHint]:
+    """Hints with a name that Spark does not know, or that name no table in reach."""
+    claimed: dict[Outline, str] = {}
+    for node in snapshot.parsed.walk():
+        if node.kind != "UnresolvedHint":
+            continue
+        name, targets = _read(node)
+        written = f"{name}({', '.join(targets)})" if targets else name
+        if snapshot.settings.hints_disabled:
+            why = "spark.sql.optimizer.disableHints is true, so Spark drops every hint."
+            yield IgnoredHint(written, "disabled", why)
+        elif name in JOIN_HINTS:
+            yield from _unmatched(name, targets, node.children[0], snapshot, claimed)
+        elif name not in _PARTITION_HINTS:
+            yield IgnoredHint(written, "unknown hint", f"Spark has no such hint. {_meant(name)}.")
+
+
+def _read(hint: Outline) -> tuple[str, list[str]]:
+    name, _, parameters = hint.arguments.partition(", [")
+    targets = [target.lstrip("'") for target in parameters.removesuffix("]").split(", ") if target]
+    return name.upper(), targets
+
+
+def _meant(name: str) -> str:
+    for pattern, advice in _MEANT.items():
+        if re.fullmatch(pattern, name):
+            return advice
+    if close := get_close_matches(name, [*JOIN_HINTS, *_PARTITION_HINTS], n=1):
+        return f"The nearest is {close[0]}"
+    return f"Its join hints are {', '.join(dict.fromkeys(JOIN_HINTS.values()))}"
+
+
+def _identifier(node: Outline) -> str:
+    if node.kind == "UnresolvedRelation":
+        return node.arguments[1:].partition("]")[0].replace(", ", ".")
+    return node.arguments.replace("`", "")
+
+
+def _in_reach(node: Outline) -> Iterator[Outline]:
+    """The relations that a hint above `node` can name: it never looks inside a named one."""
+    whole_input_hint = node.kind == "UnresolvedHint" and node.arguments.upper() in JOIN_HINTS
+    if node.kind in _NAMED:
+        yield node
+    elif node.kind == "ResolvedHint" and node.children[0].kind in _NAMED:
+        yield node.children[0]
+    elif node.kind not in _OPAQUE and not whole_input_hint:
+        for child in node.children:
+            yield from _in_reach(child)
+
+
+def _unmatched(
+    name: str, targets: list[str], scope: Outline, snapshot: Snapshot, claimed: dict[Outline, str]
+) -> Iterator[IgnoredHint]:
+    """`claimed` has the relations that earlier hints named. The first hint on one is kept."""
+    fold = str if snapshot.settings.case_sensitive else str.lower
+
+    def called(node: Outline, target: str) -> bool:
+        return node.kind in _NAMED and fold(f".{_identifier(node)}").endswith(fold(f".{target}"))
+
+    reach = list(_in_reach(scope))
+    for target in targets:
+        written = f"{name}({target})"
+        kept = {claimed.setdefault(n, JOIN_HINTS[name]) for n in reach if called(n, target)}
+        aliases = [alias_of(n) for n in reach if n.children and called(n.children[0], target)]
+        if kept:
+            for winner in kept - {JOIN_HINTS[name]}:
+                why = f"{target} already has a {winner} hint, and a side keeps only its first."
+                yield IgnoredHint(written, "overridden", why)
+        elif aliases:
+            why = f"The alias {aliases[0]} hides the name {target}. Write {name}({aliases[0]})."
+            yield IgnoredHint(written, "alias", why)
+        elif any(called(node, target) for node in snapshot.analyzed.walk()):
+            why = (
+                f"{target} is in a subquery, CTE or view, and a hint sees only its own FROM. "
+                f"Move the hint to the SELECT that reads {target}."
+            )
+            yield IgnoredHint(written, "out of reach", why)
+        else:
+            names = ", ".join(_identifier(n) for n in reach if alias_of(n) or not n.children)
+            why = f"Nothing in its FROM clause is called {target}."
+            yield IgnoredHint(written, "unknown table", f"{why} It can name {names or 'nothing'}.")
+
+
+def lost_in_optimization(snapshot: Snapshot, query: Query) -> Iterator[IgnoredHint]:
+    """Hints that analysis accepted but that reached no join."""
+    for node, *above in query.paths:
+        hint = _resolved(node)
+        if hint is None:
+            continue
+        alias = next(filter(None, map(alias_of, node.walk())), None)
+        written = f"{hint}({alias})" if alias else hint
+        arrived = any(
+            found == hint and query.overlaps(node, side)
+            for join in snapshot.joins
+            for found, side in ((join.left_hint, join.left), (join.right_hint, join.right))
+        )
+        cause = _fate(hint, node, above)
+        if cause is None and not arrived and not snapshot.reads_cached_joins:
+            cause = "no join", _NO_JOIN_LEFT
+        if cause:
+            yield IgnoredHint(written, *cause)
+
+
+_NO_JOIN_LEFT = (
+    "No join is left for it: the optimizer removed the join, or its subquery did not become one."
+)
+
+
+def _resolved(node: Outline) -> str | None:
+    found = re.search(r"strategy=(\w+)", node.arguments) if node.kind == "ResolvedHint" else None
+    return found[1].upper() if found else None
+
+
+def _fate(hint: str, node: Outline, above: list[Outline]) -> tuple[str, str] | None:
+    """Follows a hint upwards. None if it comes to a join or to the top of a subquery."""
+    winner = hint
+    for parent in above:
+        if parent.kind == "Join" or node in parent.subqueries:
+            why = f"The same side also has a {winner} hint, and the outer one wins."
+            return None if winner == hint else ("overridden", why)
+        if parent.kind == "CTERelationDef":
+            why = "A hint does not leave the CTE that it is written in, and meets no join there."
+            return "no join", f"{why} Hint the CTE's name in the SELECT that joins it."
+        passes = parent.kind in ("Intersect", "Except") and node is parent.children[0]
+        if len(parent.children) > 1 and not passes and parent.kind != "WithCTE":
+            if parent.kind not in ("Union", "Intersect", "Except"):
+                return None
+            why = f"A hint cannot pass through {parent.kind.upper()} to a join, or steer it."
+            return "no join", f"{why} Put it on the result."
+        winner, node = _resolved(parent) or winner, parent
+    return "no join", "A hint applies to the nearest join above it, and there is none."
+
+
+def lost_in_planning(facts: Facts, written: dict[SideName, str]) -> Iterator[IgnoredHint]:
+    """Hints that reached this join and did not decide it."""
+    winner, verdict = decide(facts)
+    for side in BOTH:
+        hint = facts[side].hint
+        # NOT IN reads no hint, but may broadcast the very side that one asks for.
+        asked = "BROADCAST" if winner.name == "null-aware anti join" else winner.hint
+        obeyed = asked == hint and verdict.build_side in (None, side)
+        if hint in JOIN_HINTS and not obeyed:
+            yield IgnoredHint(written[side], *_passed_over(facts, side))
+
+
+def _passed_over(facts: Facts, side: SideName) -> tuple[str, str]:
+    hint, other = facts[side].hint, facts.other(side)
+    winner, _ = decide(facts)
+    rule = next((rule for rule in rules_for(facts) if rule.hint == hint), None)
+    if rule is None:
+        return "no equality", f"{hint} needs an equality between the two sides, and there is none."
+    silent = replace(other, hint=None)
+    alone = rule.test(
+        replace(facts, right=silent) if side == "left" else replace(facts, left=silent)
+    )
+    if not alone.applies:
+        cause = (
+            "key type" if not facts.hashable and rule.strategy in ("BHJ", "SHJ") else "join type"
+        )
+        return cause, facts.sentence(alone.why)
+    if winner.hint is None:
+        return "outranked", "NOT IN on one column is planned before any hint is read."
+    if winner.hint == hint:
+        return "outranked", f"Both sides have this hint, and Spark builds only one: {other.name}."
+    return "outranked", f"The {winner.hint} hint on {other.name} comes first in Spark's order."

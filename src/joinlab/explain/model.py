@@ -1,0 +1,129 @@
+"""An explanation, as immutable values."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from joinlab.explain.adaptive import Adaptation
+from joinlab.explain.skew import UnsplitPartition
+from joinlab.explain.snapshot import SideName
+
+
+@dataclass(frozen=True)
+class Side:
+    """One input of a join. Sizes are in bytes."""
+
+    name: str
+    estimate: int
+    source: str  # where the estimate comes from
+    hint: str | None = None
+    on_disk: int | None = None  # for a side that reads one table's files
+    built: int | None = None  # after a run, for a side that was broadcast or hashed
+
+
+@dataclass(frozen=True)
+class Change:
+    """An edit that gets a strategy, in words and in a form that a program can apply."""
+
+    text: str
+    conf: Mapping[str, str] = field(default_factory=dict)
+    add_hint: str | None = None
+    remove_hints: tuple[str, ...] = ()
+    rewrite: bool = False  # whether the query must be restructured, as `text` describes
+
+
+@dataclass(frozen=True)
+class RuledOut:
+    """Why a strategy lost, and the smallest changes that would get it, each enough alone."""
+
+    why: str
+    changes: tuple[Change, ...]
+
+    @property
+    def remedy(self) -> str:
+        if not self.changes:
+            return "No hint or setting can get it."
+        return f"To get it, {', or '.join(change.text for change in self.changes)}."
+
+    def __str__(self) -> str:
+        return f"{self.why} {self.remedy}"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One rule of Spark's ladder, and how this join fared at it."""
+
+    question: str
+    strategy: str
+    answer: Literal["yes", "no", "not reached"]
+    why: str
+
+
+@dataclass(frozen=True)
+class JoinExplanation:
+    strategy: str  # Spark's choice
+    predicted: str  # what walking the rules gives
+    reason: str
+    rule: str  # the rule that decided
+    join_type: str
+    condition: str | None
+    has_keys: bool
+    build_side: SideName | None
+    predicted_build_side: SideName | None
+    left: Side
+    right: Side
+    candidate: Side | None  # the smallest side that may be broadcast
+    ruled_out: Mapping[str, RuledOut]
+    steps: tuple[Step, ...]
+    in_subquery: bool = False
+    final_strategy: str | None = None  # after a run, unless AQE removed the join
+    notes: tuple[str, ...] = ()
+
+    @property
+    def agrees(self) -> bool:
+        return (self.predicted, self.predicted_build_side) == (self.strategy, self.build_side)
+
+    @property
+    def build(self) -> Side | None:
+        return {"left": self.left, "right": self.right, None: None}[self.build_side]
+
+    @property
+    def title(self) -> str:
+        names = (f"({s.name})" if " ⋈ " in s.name else s.name for s in (self.left, self.right))
+        return " ⋈ ".join(names)
+
+
+@dataclass(frozen=True)
+class IgnoredHint:
+    hint: str
+    cause: str
+    why: str
+
+    def __str__(self) -> str:
+        return f"{self.hint}: {self.why}"
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """Why Spark planned each join of a query as it did."""
+
+    joins: tuple[JoinExplanation, ...]
+    threshold: int
+    ignored_hints: tuple[IgnoredHint, ...]
+    notes: tuple[str, ...] = ()
+    ran: bool = False
+    adaptations: tuple[Adaptation, ...] = ()  # what AQE changed during the run
+    unsplit: tuple[UnsplitPartition, ...] = ()  # skewed partitions that it left alone
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __repr__(self) -> str:
+        from joinlab.explain.text import as_text
+
+        return as_text(self)
+
+    def _repr_svg_(self) -> str:
+        from joinlab.explain.picture import as_svg
+
+        return as_svg(self)

@@ -1,0 +1,153 @@
+"""An explanation as one SVG card: for each join, Spark's rules with the path taken lit up."""
+
+from collections.abc import Iterable, Iterator
+
+from joinlab.charts import svg, theme
+from joinlab.charts.svg import Block
+from joinlab.explain import text
+from joinlab.explain.model import Explanation, JoinExplanation, Step
+from joinlab.explain.rules import NO_HINT
+
+_WIDTH = theme.WIDTH - 2 * svg.MARGIN
+_QUESTION, _NODE = 200, 20  # a question's box
+_CHIP_X, _CHIP = 240, 74  # the strategy that a yes leads to
+_NOTE_X, _LABEL = 326, 104
+_LINE, _GAP = 14, 8
+
+
+def as_svg(explanation: Explanation) -> str:
+    blocks = [
+        block
+        for number, join in enumerate(explanation.joins, 1)
+        for block in _join(number, join, explanation.ran)
+    ]
+    closing = list(text.closing(explanation))
+    if closing:
+        blocks += [_divider()] * bool(blocks) + [_labelled(closing)]
+    summary = "; ".join(f"{join.title}: {join.strategy}" for join in explanation.joins)
+    return svg.card(blocks, f"Why Spark chose each join. {summary}")
+
+
+def _divider() -> Block:
+    return Block(svg.line((0, 3), (_WIDTH, 3), colour=theme.RULE), _WIDTH, 6)
+
+
+def _join(number: int, join: JoinExplanation, ran: bool) -> Iterator[Block]:
+    if number > 1:
+        yield _divider()
+    yield svg.paragraph(f"{number}. {join.title}: {text.headline(join)}", size=15, bold=True)
+    yield svg.paragraph(
+        text.unbreakable(join.reason), colour=theme.INK if join.agrees else theme.ALARM
+    )
+    yield _tree(join)
+    yield _labelled(text.details(join))
+    if ran:
+        yield _table(text.sizes(join))
+
+
+def _tree(join: JoinExplanation) -> Block:
+    """A spine of questions. No leads down it, and yes leads right, to a strategy."""
+    colour = theme.COLOURS[join.predicted]
+    which = "Rules for a join with keys" if join.has_keys else "Rules for a join without keys"
+    head = svg.wrap(text.description(join), _WIDTH - _CHIP_X, 11, max_lines=2)
+    parts = [
+        svg.box(0, 0, _QUESTION, _NODE, fill=colour, opacity=0.14, stroke=colour),
+        svg.text(_QUESTION / 2, 14, which, size=11, bold=True, anchor="middle"),
+        *_lines(_CHIP_X, 14, head, 11, theme.MUTED),
+    ]
+    bottom, y = float(_NODE), float(_height(head))
+    for step in join.steps:
+        lit = step.answer != "not reached"
+        spine = colour if lit else theme.RULE
+        middle = _QUESTION / 2
+        parts.append(svg.line((middle, bottom), (middle, y), colour=spine, width=3 if lit else 1))
+        note = svg.wrap(text.unbreakable(_answer(step)), _WIDTH - _NOTE_X, 11)
+        parts.append(_rung(step, colour, note).at(0, y))
+        bottom, y = y + _NODE, y + _height(note)
+    return Block("".join(parts), _WIDTH, bottom + 2)
+
+
+def _height(lines: list[str]) -> int:
+    return _NODE + _GAP + _LINE * max(len(lines) - 1, 0) - 4 * (len(lines) > 1)
+
+
+def _answer(step: Step) -> str:
+    if step.answer == "not reached":
+        return ""
+    return "No." if step.why == NO_HINT.why else f"{step.answer.capitalize()}: {step.why}."
+
+
+def _rung(step: Step, path: str, note: list[str]) -> Block:
+    lit, taken = step.answer != "not reached", step.answer == "yes"
+    ink = theme.INK if lit else theme.NEUTRAL
+    own = theme.COLOURS[step.strategy]
+    parts = [
+        svg.box(
+            0,
+            0,
+            _QUESTION,
+            _NODE,
+            fill=path if lit else "white",
+            opacity=0.14,
+            stroke=path if lit else theme.RULE,
+            line=2 if taken else 1,
+        ),
+        svg.text(
+            _QUESTION / 2, 14, step.question, size=11, colour=ink, bold=taken, anchor="middle"
+        ),
+        svg.line(
+            (_QUESTION, _NODE / 2),
+            (_CHIP_X, _NODE / 2),
+            colour=path if taken else theme.RULE,
+            width=3 if taken else 1,
+        ),
+        svg.box(
+            _CHIP_X,
+            0,
+            _CHIP,
+            _NODE,
+            fill=own if taken else "white",
+            opacity=0.4,
+            stroke=own if taken else theme.RULE,
+            line=2 if taken else 1,
+        ),
+        svg.text(
+            _CHIP_X + _CHIP / 2,
+            14,
+            step.strategy,
+            size=11,
+            colour=theme.INK if taken else theme.NEUTRAL,
+            bold=taken,
+            anchor="middle",
+        ),
+        *_lines(_NOTE_X, 14, note, 11, theme.INK if taken else theme.MUTED),
+    ]
+    return Block("".join(parts), _WIDTH, _NODE)
+
+
+def _lines(x: float, y: float, lines: list[str], size: float, colour: str) -> Iterator[str]:
+    for index, words in enumerate(lines):
+        yield svg.text(x, y + index * (size + 3), words, size=size, colour=colour)
+
+
+def _labelled(rows: Iterable[tuple[str, str]]) -> Block:
+    parts, y = [], 12.0
+    for label, words in rows:
+        lines = svg.wrap(text.unbreakable(words), _WIDTH - _LABEL)
+        colour = theme.ALARM if label in ("Ignored hint", "Skew") else theme.MUTED
+        parts += [svg.text(0, y, label, colour=colour, bold=True)]
+        parts += _lines(_LABEL, y, lines, 12, theme.INK)
+        y += 15 * len(lines) + 5
+    return Block("".join(parts), _WIDTH, y - 14)
+
+
+def _table(rows: list[tuple[str, ...]]) -> Block:
+    parts = [svg.text(0, 12, "Sizes", colour=theme.MUTED, bold=True)]
+    for index, (name, *figures) in enumerate(rows):
+        y, colour = 12 + 17 * index, theme.INK if index else theme.MUTED
+        parts += _lines(_LABEL, y, svg.wrap(name, 220, max_lines=1), 12, colour)
+        parts += [
+            svg.text(400 + 100 * column, y, figure, colour=colour, anchor="end")
+            for column, figure in enumerate(figures)
+        ]
+    return Block("".join(parts), _WIDTH, 17 * len(rows))

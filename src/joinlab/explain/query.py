@@ -1,0 +1,140 @@
+"""Ties the optimized plan back to the query as written: its names, and where a hint can go."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from joinlab.explain.outline import Outline
+from joinlab.explain.snapshot import Operator, PlannedJoin, SideName, Source
+
+_UNNAMED = "__auto_generated_subquery_name"
+# These joins only test or extend the rows of their left side, which therefore names the result.
+_LEFT_ONLY = ("semi", "anti", "existence", "single")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    leaf: Outline | None  # its place in the query, unless the optimizer has renumbered it
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where to write a hint so that it lands on one side of one join."""
+
+    alias: str | None = None
+    in_subquery: bool = False
+    view: str | None = None
+
+
+def alias_of(node: Outline) -> str | None:
+    name = node.arguments.rpartition(".")[2].strip("`")
+    return name if node.kind == "SubqueryAlias" and name != _UNNAMED else None
+
+
+class Query:
+    """Answers questions about one analyzed plan."""
+
+    def __init__(self, analyzed: Outline) -> None:
+        self.paths = list(analyzed.paths())
+        self._ctes = {
+            node.arguments.partition(",")[0]: node
+            for node, *_ in self.paths
+            if node.kind == "CTERelationDef"
+        }
+        self._names: dict[Outline, str] = {}
+        self._by_id: dict[int, Outline] = {}
+        for path in self.paths:
+            if not path[0].children and path[0].kind != "CTERelationRef":
+                self._learn(path)
+
+    def _learn(self, path: tuple[Outline, ...]) -> None:
+        leaf = below = path[0]
+        for node in path:
+            if node is not leaf and node.children != (below,):
+                return
+            # The optimizer may fold a projection into its leaf, which then has the new ids.
+            for _, number in node.columns:
+                self._by_id.setdefault(number, leaf)
+            if alias := alias_of(node):
+                self._names.setdefault(leaf, alias)
+            below = node
+
+    def _identify(self, source: Source) -> list[Table]:
+        # Cached data can stand for several of the query's tables.
+        found = dict.fromkeys(self._by_id[n] for _, n in source.columns if n in self._by_id)
+        if found:
+            return [Table(self._names.get(leaf, source.name), leaf) for leaf in found]
+        # The second use of a CTE is a copy with new ids and the same column names.
+        columns = [name for name, _ in source.columns]
+        alike = {
+            name for leaf, name in self._names.items() if [c for c, _ in leaf.columns] == columns
+        }
+        return [Table(alike.pop() if len(alike) == 1 else source.name, None)]
+
+    def tables(self, operator: Operator) -> list[Table]:
+        """The tables whose rows an optimized operator puts out."""
+        if operator.source:
+            return self._identify(operator.source)
+        children = operator.children[:1] if operator.detail in _LEFT_ONLY else operator.children
+        return [table for child in children for table in self.tables(child)]
+
+    def name(self, operator: Operator) -> str:
+        names = [table.name for table in self.tables(operator)]
+        while len(operator.children) == 1:
+            operator = operator.children[0]
+        sign = " ∪ " if operator.kind == "Union" else " ⋈ "  # noqa: RUF001
+        return sign.join(names if len(names) <= 3 else [names[0], f"{len(names) - 1} more"])
+
+    def leaves(self, node: Outline) -> Iterator[Outline]:
+        """As `tables`, for a part of the query as written."""
+        if node.kind == "CTERelationRef":
+            definition = self._ctes.get(node.arguments.partition(",")[0])
+            # A recursive CTE refers to itself through another kind of node, so this ends.
+            yield from self.leaves(definition) if definition else ()
+        elif node.kind == "WithCTE":
+            yield from self.leaves(node.children[-1])
+        elif node.children:
+            left_only = node.kind in ("Intersect", "Except") or (
+                node.kind == "Join" and node.arguments.startswith(("LeftSemi", "LeftAnti"))
+            )
+            for child in node.children[:1] if left_only else node.children:
+                yield from self.leaves(child)
+        else:
+            yield node
+
+    def overlaps(self, written: Outline, operator: Operator) -> bool:
+        leaves = set(self.leaves(written))
+        return any(self._among(table, leaves) for table in self.tables(operator))
+
+    def _among(self, table: Table, leaves: set[Outline]) -> bool:
+        if table.leaf:
+            return table.leaf in leaves
+        return any(self._names.get(leaf, table.name) == table.name for leaf in leaves)
+
+    def _same(self, written: Outline, operator: Operator) -> bool:
+        leaves, tables = list(self.leaves(written)), self.tables(operator)
+        return len(leaves) == len(tables) and all(self._among(t, set(leaves)) for t in tables)
+
+    def slots(self, join: PlannedJoin) -> dict[SideName, Slot]:
+        """Empty for a join that the optimizer made: by reordering, or from a set operation."""
+        for node, *above in self.paths:
+            if (
+                node.kind == "Join"
+                and self._same(node.children[0], join.left)
+                and self._same(node.children[1], join.right)
+            ):
+                views = (n.arguments.split("`")[-2] for n in above if n.kind == "View")
+                view = next(views, None)
+                left, right = (Slot(_first_alias(child), view=view) for child in node.children)
+                return {"left": left, "right": right}
+        subqueries = (sub for node, *_ in self.paths for sub in node.subqueries)
+        if any(self._same(subquery, join.right) for subquery in subqueries):
+            return {"right": Slot(in_subquery=True)}
+        return {}
+
+
+def _first_alias(node: Outline) -> str | None:
+    """The name by which a hint knows this input of a join."""
+    while node.kind != "SubqueryAlias" and len(node.children) == 1:
+        node = node.children[0]
+    return alias_of(node)

@@ -1,0 +1,329 @@
+"""Spark's join selection as two tables of rules, of which the first that applies wins.
+
+The tables mirror `JoinSelection` in Spark 4.3. They see estimates, hints and settings, and never
+the physical plan.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from joinlab.explain.snapshot import Settings, SideName
+from joinlab.explain.wording import amount, apart
+
+BOTH: tuple[SideName, ...] = ("left", "right")
+
+
+@dataclass(frozen=True)
+class JoinType:
+    words: str
+    broadcast: tuple[SideName, ...]  # the sides that a broadcast hash join may build
+    shuffled_hash: tuple[SideName, ...]
+    limit: str = ""  # why the other sides may not be broadcast
+    cartesian: bool = False
+    sort_merge: bool = True
+
+
+_KEEPS = "keeps the unmatched rows of {}, and no single task can tell which those are"
+_DECIDES = "decides once for each row of {left}, and a copy in every task would decide many times"
+JOIN_TYPES = {
+    "inner": JoinType("an inner join", BOTH, BOTH, cartesian=True),
+    "cross": JoinType("a cross join", BOTH, BOTH, cartesian=True),
+    "left": JoinType("a left join", ("right",), BOTH, _KEEPS.format("{left}")),
+    "right": JoinType("a right join", ("left",), BOTH, _KEEPS.format("{right}")),
+    "full": JoinType("a full join", (), BOTH, _KEEPS.format("both sides")),
+    "semi": JoinType("a semi join", ("right",), ("right",), _DECIDES),
+    "anti": JoinType("an anti join", ("right",), ("right",), _DECIDES),
+    "existence": JoinType("an existence join", ("right",), ("right",), _DECIDES),
+    "single": JoinType(
+        "a scalar subquery's join", ("right",), ("right",), _DECIDES, sort_merge=False
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    estimate: int
+    hint: str | None = None
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Everything that the choice of a strategy depends on."""
+
+    join_type: str
+    left: Input
+    right: Input
+    settings: Settings
+    has_keys: bool = True
+    hashable: bool = True
+    orderable: bool = True
+    single_column_not_in: bool = False
+
+    @property
+    def type(self) -> JoinType:
+        return JOIN_TYPES[self.join_type]
+
+    def __getitem__(self, side: SideName) -> Input:
+        return self.left if side == "left" else self.right
+
+    def other(self, side: SideName) -> Input:
+        return self.right if side == "left" else self.left
+
+    def sentence(self, clause: str) -> str:
+        """Gives a clause its capital, unless it starts with the name of a table or a setting."""
+        named = clause.startswith((f"{self.left.name} ", f"{self.right.name} "))
+        plain = clause.partition(" ")[0].islower() and not named
+        return f"{clause[0].upper() if plain else clause[0]}{clause[1:]}."
+
+    def hinted(self, hint: str) -> tuple[SideName, ...]:
+        return tuple(side for side in BOTH if self[side].hint == hint)
+
+    def smallest(self, sides: tuple[SideName, ...]) -> SideName:
+        """A tie goes to the right side."""
+        return min(reversed(sides), key=lambda side: self[side].estimate)
+
+    def fits(self, side: SideName) -> bool:
+        return 0 <= self[side].estimate <= self.settings.threshold
+
+    @property
+    def broadcastable(self) -> tuple[SideName, ...]:
+        """The sides whose size is held against the threshold."""
+        if not self.has_keys:
+            return ("right",) if self.single_column_not_in and _null_aware(self).applies else BOTH
+        return self.type.broadcast if self.hashable else ()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    applies: bool
+    why: str
+    build_side: SideName | None = None
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    question: str
+    strategy: str
+    test: Callable[[Facts], Verdict]
+    hint: str | None = None  # the hint that it looks for
+
+
+NO_HINT = Verdict(False, "no such hint")
+UNHASHABLE = Verdict(
+    False, "the key's collation treats different bytes as equal, so it cannot be hashed"
+)
+
+
+def _limit(facts: Facts) -> str:
+    why = facts.type.limit.format(left=facts.left.name, right=facts.right.name)
+    return f"{facts.type.words} {why}"
+
+
+def _against_threshold(facts: Facts, side: SideName) -> str:
+    estimate, threshold = apart(facts[side].estimate, facts.settings.threshold)
+    where = "within" if facts.fits(side) else "over"
+    return f"estimated at {estimate}, {where} the {threshold} threshold"
+
+
+def _switched_off(facts: Facts) -> Verdict:
+    return Verdict(
+        False, f"a threshold of {facts.settings.threshold} turns automatic broadcast off"
+    )
+
+
+def _broadcast_hint(facts: Facts) -> Verdict:
+    hinted = facts.hinted("BROADCAST")
+    legal = tuple(side for side in hinted if side in facts.type.broadcast)
+    if not hinted:
+        return NO_HINT
+    if not facts.hashable:
+        return UNHASHABLE
+    if not legal:
+        return Verdict(False, f"{facts[hinted[0]].name} cannot be broadcast: {_limit(facts)}")
+    return _obey_broadcast(facts, facts.smallest(legal))
+
+
+def _obey_broadcast(facts: Facts, side: SideName) -> Verdict:
+    name, estimate = facts[side].name, amount(facts[side].estimate)
+    return Verdict(
+        True, f"{name} has a BROADCAST hint, so its size ({estimate}) is not tested", side
+    )
+
+
+def _obey(facts: Facts, hint: str, possible: Verdict) -> Verdict:
+    hinted = facts.hinted(hint)
+    if not hinted:
+        return NO_HINT
+    if not possible.applies:
+        return possible
+    name = facts[possible.build_side or hinted[0]].name
+    why = f"{name} has a {hint} hint, and a usable hint outranks every size test"
+    return replace(possible, why=why)
+
+
+def _merge_hint(facts: Facts) -> Verdict:
+    return _obey(facts, "MERGE", _sort_merge(facts))
+
+
+def _replicate_hint(facts: Facts) -> Verdict:
+    return _obey(facts, "SHUFFLE_REPLICATE_NL", _cartesian(facts))
+
+
+def _shuffle_hash_hint(facts: Facts) -> Verdict:
+    legal = tuple(s for s in facts.hinted("SHUFFLE_HASH") if s in facts.type.shuffled_hash)
+    if not facts.hashable:
+        possible = UNHASHABLE
+    elif legal:
+        possible = Verdict(True, "", facts.smallest(legal))
+    else:
+        why = f"{facts.type.words} can build its hash table only from {facts.right.name}"
+        possible = Verdict(False, why)
+    return _obey(facts, "SHUFFLE_HASH", possible)
+
+
+def _broadcast_by_size(facts: Facts) -> Verdict:
+    if not facts.hashable:
+        return UNHASHABLE
+    if not facts.type.broadcast:
+        return Verdict(False, f"neither side can be broadcast, however small: {_limit(facts)}")
+    if facts.settings.threshold < 0:
+        return _switched_off(facts)
+    side = facts.smallest(facts.type.broadcast)
+    name, test = facts[side].name, _against_threshold(facts, side)
+    if facts.fits(side):
+        return Verdict(True, f"{name} is {test}", side)
+    if facts.type.broadcast == BOTH:
+        return Verdict(False, f"even the smaller side, {name}, is {test}")
+    return Verdict(False, f"{facts.type.words} can broadcast only {name}, which is {test}")
+
+
+def _shuffled_hash_by_size(facts: Facts) -> Verdict:
+    settings = facts.settings
+    if not facts.hashable:
+        return UNHASHABLE
+    if settings.prefer_sort_merge:
+        return Verdict(False, "preferSortMergeJoin is true, so only a hint gets one")
+    side = facts.smallest(facts.type.shuffled_hash)
+    build, other = facts[side], facts.other(side)
+    # Spark multiplies two 64-bit integers here, so an enormous threshold wraps round.
+    room = (settings.threshold * settings.shuffle_partitions + 2**63) % 2**64 - 2**63
+    if room <= 0:
+        why = "a shuffled hash table must be under threshold × partitions"
+        return Verdict(False, f"{why}, which a threshold of {settings.threshold} makes impossible")
+    estimate, limit = apart(build.estimate, room)
+    limit = f"threshold × {settings.shuffle_partitions} partitions ({limit})"
+    if build.estimate >= room:
+        return Verdict(False, f"{build.name} ({estimate}) is not under {limit}")
+    factor = settings.shuffled_hash_factor
+    smaller = f"{factor} times smaller than {other.name} ({amount(other.estimate)})"
+    if build.estimate * factor > other.estimate:
+        return Verdict(False, f"{build.name} ({estimate}) is not {smaller}")
+    why = f"preferSortMergeJoin is false, and {build.name} ({estimate}) is under {limit}"
+    return Verdict(True, f"{why} and at least {smaller}", side)
+
+
+def _sort_merge(facts: Facts) -> Verdict:
+    if not facts.type.sort_merge:
+        why = f"{facts.type.words} must fail on a second match, which sort-merge does not check"
+        return Verdict(False, why)
+    if not facts.orderable:
+        return Verdict(False, "the key's type cannot be sorted")
+    return Verdict(True, "the keys can be sorted, and sorting works at any size")
+
+
+def _cartesian(facts: Facts) -> Verdict:
+    if facts.type.cartesian:
+        return Verdict(True, f"{facts.type.words} can pair every partition with every other")
+    return Verdict(
+        False, f"only an inner or cross join can use one, and this is {facts.type.words}"
+    )
+
+
+def _preferred(facts: Facts) -> SideName:
+    """The side that a nested loop would rather broadcast."""
+    return facts.smallest(facts.type.broadcast or BOTH)
+
+
+def _last_resort(facts: Facts) -> Verdict:
+    either = facts.has_keys and facts.join_type != "single"
+    side = facts.smallest(BOTH) if either else _preferred(facts)
+    name, estimate = facts[side].name, amount(facts[side].estimate)
+    why = f"{facts.type.words} has no other operator left, so {name} ({estimate}) is broadcast"
+    return Verdict(True, f"{why} whatever its size", side)
+
+
+def _null_aware(facts: Facts) -> Verdict:
+    settings, right = facts.settings, facts.right
+    if not facts.single_column_not_in:
+        return Verdict(False, "not a one-column NOT IN")
+    if not settings.null_aware:
+        return Verdict(False, "optimizeNullAwareAntiJoin is false")
+    cap = settings.null_aware_cap
+    if cap >= 0 and not (cap > 0 and right.estimate <= cap) and not facts.fits("right"):
+        estimate, limit = apart(right.estimate, max(cap, settings.threshold))
+        return Verdict(False, f"{right.name} ({estimate}) is over the {limit} cap on NOT IN")
+    why = (
+        f"one null in {right.name} would empty the result of NOT IN, so every task needs all of "
+        f"it: this null-aware anti join broadcasts it ({amount(right.estimate)})"
+    )
+    return Verdict(True, f"{why} whatever the threshold" if cap < 0 else why, "right")
+
+
+def _loop_hint(facts: Facts) -> Verdict:
+    hinted = facts.hinted("BROADCAST")
+    if not hinted:
+        return NO_HINT
+    return _obey_broadcast(facts, _preferred(facts) if hinted == BOTH else hinted[0])
+
+
+def _loop_by_size(facts: Facts) -> Verdict:
+    if facts.settings.threshold < 0:
+        return _switched_off(facts)
+    side = _preferred(facts) if all(map(facts.fits, BOTH)) else facts.smallest(BOTH)
+    name, test = facts[side].name, _against_threshold(facts, side)
+    if facts.fits(side):
+        return Verdict(True, f"{name} is {test}", side)
+    return Verdict(False, f"even the smaller side, {name}, is {test}")
+
+
+_REPLICATE_HINT = Rule(
+    "replicate hint",
+    "SHUFFLE_REPLICATE_NL hint?",
+    "Cartesian",
+    _replicate_hint,
+    "SHUFFLE_REPLICATE_NL",
+)
+_CARTESIAN = Rule("inner join", "Inner or cross join?", "Cartesian", _cartesian)
+_LAST_RESORT = Rule("last resort", "Anything else", "BNLJ", _last_resort)
+
+WITH_KEYS = (
+    Rule("broadcast hint", "BROADCAST hint?", "BHJ", _broadcast_hint, "BROADCAST"),
+    Rule("merge hint", "MERGE hint?", "SMJ", _merge_hint, "MERGE"),
+    Rule("shuffle hash hint", "SHUFFLE_HASH hint?", "SHJ", _shuffle_hash_hint, "SHUFFLE_HASH"),
+    _REPLICATE_HINT,
+    Rule("threshold", "Small enough to broadcast?", "BHJ", _broadcast_by_size),
+    Rule("hash table size", "Hashing allowed, and fits?", "SHJ", _shuffled_hash_by_size),
+    Rule("sortable keys", "Keys can be sorted?", "SMJ", _sort_merge),
+    _CARTESIAN,
+    _LAST_RESORT,
+)
+WITHOUT_KEYS = (
+    Rule("null-aware anti join", "NOT IN on one column?", "BHJ", _null_aware),
+    Rule("broadcast hint", "BROADCAST hint?", "BNLJ", _loop_hint, "BROADCAST"),
+    _REPLICATE_HINT,
+    Rule("threshold", "Small enough to broadcast?", "BNLJ", _loop_by_size),
+    _CARTESIAN,
+    _LAST_RESORT,
+)
+
+
+def rules_for(facts: Facts) -> tuple[Rule, ...]:
+    return WITH_KEYS if facts.has_keys else WITHOUT_KEYS
+
+
+def decide(facts: Facts) -> tuple[Rule, Verdict]:
+    """The first rule that applies. The last rule of each table always does."""
+    verdicts = ((rule, rule.test(facts)) for rule in rules_for(facts))
+    return next((rule, verdict) for rule, verdict in verdicts if verdict.applies)

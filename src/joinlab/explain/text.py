@@ -1,0 +1,94 @@
+"""An explanation as plain text, with no expression ids or paths, so that it repeats exactly."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from joinlab.explain.model import Explanation, JoinExplanation
+from joinlab.explain.rules import JOIN_TYPES
+from joinlab.explain.wording import STRATEGY_NAMES, amount
+
+_WIDTH = 100
+_GLUE = "\N{NO-BREAK SPACE}"
+_MARGIN = 18
+
+
+def headline(join: JoinExplanation) -> str:
+    verb = "hashing" if join.strategy == "SHJ" else "broadcasting"
+    build = f", {verb} {join.build.name}" if join.build else ""
+    return f"{join.strategy} ({STRATEGY_NAMES[join.strategy]}){build}"
+
+
+def description(join: JoinExplanation) -> str:
+    words = JOIN_TYPES[join.join_type].words.partition(" ")[2]
+    condition = textwrap.shorten(join.condition or "", 200, placeholder=" …")
+    on = f" on {condition}" if condition else " with no condition"
+    return f"{words}{on}{', inside a subquery' * join.in_subquery}"
+
+
+def details(join: JoinExplanation) -> Iterator[tuple[str, str]]:
+    """Labelled paragraphs that follow the reason, in the text and in the picture."""
+    yield "Left estimate", f"{join.left.name}: {join.left.source}."
+    yield "Right estimate", f"{join.right.name}: {join.right.source}."
+    for strategy, ruled_out in join.ruled_out.items():
+        yield f"Not {strategy}", str(ruled_out)
+    for note in join.notes:
+        yield "Note", note
+
+
+def closing(explanation: Explanation) -> Iterator[tuple[str, str]]:
+    """Labelled paragraphs about the query as a whole."""
+    for hint in explanation.ignored_hints:
+        yield "Ignored hint", str(hint)
+    for adaptation in explanation.adaptations:
+        yield "AQE", adaptation.text
+    for partition in explanation.unsplit:
+        yield "Skew", str(partition)
+    for note in explanation.notes:
+        yield "Note", note
+
+
+def sizes(join: JoinExplanation) -> list[tuple[str, ...]]:
+    """A table, with its heading, of what each side weighs on disk, on paper and in memory."""
+    rows: list[tuple[str, ...]] = [("", "on disk", "estimated", "built")]
+    for side in (join.left, join.right):
+        figures = (side.on_disk, side.estimate, side.built)
+        rows.append((side.name, *("–" if n is None else amount(n) for n in figures)))
+    return rows
+
+
+def unbreakable(text: str) -> str:
+    """Keeps a hint, or a size and its unit, on one line when the text is wrapped."""
+    whole = r"/\*\+.*?\*/|\d [KMGTPE]?i?B\b"
+    return re.sub(whole, lambda found: found[0].replace(" ", _GLUE), text)
+
+
+def _paragraph(label: str, text: str) -> str:
+    return textwrap.fill(
+        unbreakable(text),
+        _WIDTH,
+        initial_indent=f"  {label}".ljust(_MARGIN),
+        subsequent_indent=" " * _MARGIN,
+        break_long_words=False,
+        break_on_hyphens=False,
+    ).replace(_GLUE, " ")
+
+
+def _table(label: str, rows: list[tuple[str, ...]]) -> Iterator[str]:
+    names = max(len(row[0]) for row in rows)
+    for name, *figures in rows:
+        yield (
+            f"  {label}".ljust(_MARGIN) + name.ljust(names) + "".join(f.rjust(13) for f in figures)
+        )
+        label = ""
+
+
+def as_text(explanation: Explanation) -> str:
+    blocks = []
+    for number, join in enumerate(explanation.joins, 1):
+        rows = [("Join", description(join)), ("Why", join.reason), *details(join)]
+        title = f"{number}. {join.title}: {headline(join)}"
+        table = _table("Sizes", sizes(join)) if explanation.ran else ()
+        blocks.append("\n".join([title, *(_paragraph(*row) for row in rows), *table]))
+    blocks.append("\n".join(_paragraph(*row) for row in closing(explanation)))
+    return "\n\n".join(filter(None, blocks))

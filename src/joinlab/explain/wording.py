@@ -1,0 +1,24 @@
+"""The words and numbers that every part of an explanation shares."""
+
+from joinlab.units import size
+
+STRATEGY_NAMES = {
+    "BHJ": "broadcast hash join",
+    "SHJ": "shuffled hash join",
+    "SMJ": "sort-merge join",
+    "BNLJ": "broadcast nested loop join",
+    "Cartesian": "Cartesian product",
+}
+_LARGEST_LONG = 2**63 - 1
+
+
+def amount(n_bytes: int) -> str:
+    """A size, even one of the astronomical estimates that products of unknown sizes make."""
+    return "over 8 EiB" if n_bytes > _LARGEST_LONG else size(n_bytes)
+
+
+def apart(a: int, b: int) -> tuple[str, str]:
+    """Two sizes under comparison, in exact bytes if rounding would hide which is larger."""
+    if a != b and amount(a) == amount(b) and max(a, b) <= _LARGEST_LONG:
+        return f"{a:,} B", f"{b:,} B"
+    return amount(a), amount(b)
