@@ -1,0 +1,221 @@
+"""An equi-join that shares each hot key's rows among many tasks.
+
+The side with more rows of a hot key is *spread*: each row gets one of n salts. The other side is
+*copied*, once for each salt. Rows that should meet therefore meet exactly once, whichever keys are
+called hot. The counts decide only how evenly the work is shared, never the result.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pyspark.errors import AnalysisException, PySparkException
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from joinlab.errors import LabError
+from joinlab.rewrites import frames
+from joinlab.rewrites.hot_keys import Key, count_tags, key_of
+
+# A side is a sign, so that one number says both which side is spread and over how many salts.
+_LEFT, _RIGHT = 1, -1
+_SIDES = {"left": _LEFT, "right": _RIGHT}
+_KEEPS_UNMATCHED = {
+    "inner": (),
+    "left": (_LEFT,),
+    "right": (_RIGHT,),
+    "full": (_LEFT, _RIGHT),
+    "semi": (),
+    "anti": (_LEFT,),
+}
+_FILTERS = ("semi", "anti")
+
+_HOT_SHARE = 0.5  # of an average shuffle partition
+_HOT_ROWS = 100  # below this, no task is slow
+# Salts land in partitions at random, so slices must be well under a partition to even out.
+_SLICES_PER_PARTITION = 8
+_MAX_SALTS = 100_000
+
+
+@dataclass(frozen=True)
+class _Hot:
+    tag: Column
+    side: int
+    salts: int
+
+
+def salted_join(
+    left: DataFrame,
+    right: DataFrame,
+    on: str | list[str] | tuple[str, ...],
+    how: str | None = "inner",
+    *,
+    hot_keys: Iterable[Any] | None = None,
+    hot_side: Literal["left", "right"] | None = None,
+    salts: int | None = None,
+) -> DataFrame:
+    """The columns and rows of `left.join(right, on, how)`, without the straggler task.
+
+    The salt is a hash of the whole row, so a retried task sends each row where it sent it before.
+    Wholly identical rows share a salt, and so stay together: keep an id column among them.
+
+    Args:
+        hot_keys: Values of the key (tuples, for several columns). By default they are found
+            now, in one pass over the key columns.
+        hot_side: The side on which `hot_keys` are common. With both given, this call reads nothing.
+        salts: Slices for each hot key. By default, more for a hotter key.
+    """
+    frames.require_batch(left=left, right=right)
+    kind, names = frames.join_type(how), frames.key_names(on)
+    _check_options(hot_keys, hot_side, salts)
+    spare = frames.spare_names(left, right)
+    sides = {
+        _LEFT: frames.without_repeated_names(left, spare),
+        _RIGHT: frames.without_repeated_names(right, spare),
+    }
+    key = key_of(sides[_LEFT], sides[_RIGHT], names)
+    try:
+        plain = left.join(right, names, kind)
+        columns = plain.columns  # Spark Connect analyzes only when asked
+    except AnalysisException as error:
+        raise LabError(f"Spark cannot join on {names}: {str(error).splitlines()[0]}") from None
+
+    given = None if hot_keys is None else _given_tags(left, key, hot_keys)
+    if given is not None and (hot_side or not given):
+        each = salts or _salts_for(1 / max(len(given), 1), left)
+        hot = [_Hot(tag, _SIDES[hot_side or "left"], each) for tag in given]
+    else:
+        hot, many_nulls = _find_hot(sides, key, kind, given, salts)
+        if not hot and not many_nulls:
+            return plain
+
+    joined = _join(sides, key, kind, hot, [next(spare) for _ in range(3)])
+    return joined if joined.columns == columns else joined.toDF(*columns)
+
+
+def _check_options(hot_keys: object, hot_side: object, salts: object) -> None:
+    if hot_keys is not None and (
+        isinstance(hot_keys, str | bytes | DataFrame | Column) or not isinstance(hot_keys, Iterable)
+    ):
+        raise LabError("hot_keys must be a list of key values, such as [42] or [('DE', 7)].")
+    if hot_side is not None and (hot_side not in tuple(_SIDES) or hot_keys is None):
+        raise LabError("hot_side is 'left' or 'right', and goes with hot_keys. Or leave it out.")
+    if salts is not None and not (isinstance(salts, int) and 1 <= salts <= _MAX_SALTS):
+        raise LabError(f"salts must be a whole number from 1 to {_MAX_SALTS:,}, not {salts!r}.")
+
+
+def _given_tags(df: DataFrame, key: Key, values: Iterable[Any]) -> list[Column]:
+    try:
+        tags = [key.tag_of_value(value) for value in values if value is not None]
+        # Spark folds constants while planning, so a bad value fails here, without a job.
+        df.sparkSession.sql("VALUES (0)").select(F.array(*tags)).collect()
+    except (PySparkException, AttributeError) as error:  # lit() raises either for an odd value
+        raise LabError(
+            f"hot_keys must be values of {', '.join(key.names)}: {str(error).splitlines()[0]}"
+        ) from None
+    return tags
+
+
+def _salts_for(share_of_rows: float, df: DataFrame) -> int:
+    """Rounded up to a power of two, so that many hot keys need few branches in the plan."""
+    slices = share_of_rows * frames.shuffle_partitions(df) * _SLICES_PER_PARTITION
+    return 1 << math.ceil(math.log2(max(slices, 2)))
+
+
+def _find_hot(
+    sides: dict[int, DataFrame], key: Key, kind: str, given: list[Column] | None, salts: int | None
+) -> tuple[list[_Hot], bool]:
+    """The hot keys, and whether null keys need spreading."""
+    left, right = (
+        # Spark drops the other null keys before the shuffle.
+        side if sign in _KEEPS_UNMATCHED[kind] else side.where(~key.is_null())
+        for sign, side in sides.items()
+    )
+    if given:
+        tag = F.when(key.tag().isin(given), key.tag())
+        total, counts = count_tags(left, right, key, tag, limit=len(given) + 1)
+    else:
+        most = math.ceil(frames.shuffle_partitions(left) / _HOT_SHARE)
+        total, counts = count_tags(left, right, key, key.tag(), limit=most)
+        counts = [c for c in counts if c.left + c.right >= max(total / most, _HOT_ROWS)]
+    hot = []
+    for count in counts:
+        side = _LEFT if count.left >= count.right or kind in _FILTERS else _RIGHT
+        rows = count.left if side == _LEFT else count.right
+        if count.tag is not None:
+            hot.append(_Hot(count.tag, side, salts or _salts_for(rows / total, left)))
+    return hot, bool(_KEEPS_UNMATCHED[kind]) and len(hot) < len(counts)
+
+
+def _join(
+    sides: dict[int, DataFrame], key: Key, kind: str, hot: list[_Hot], helpers: list[str]
+) -> DataFrame:
+    salt, fans = helpers[0], {_LEFT: helpers[1], _RIGHT: helpers[2]}
+    if kind in _FILTERS:
+        # Only the presence of a key on the right matters, so its repeats can go before the shuffle.
+        keys = sides[_RIGHT].select(*map(frames.column, key.names))
+        sides = {_LEFT: sides[_LEFT], _RIGHT: keys.distinct() if hot else keys}
+        hot = [one for one in hot if one.side == _LEFT]
+
+    fan, spread = _fan(key, hot), {one.side for one in hot}
+    salted = {}
+    for sign, side in sides.items():
+        slices = F.col(fans[sign])  # above zero: spread this row; below: copy it
+        # Zero in disguise: Spark would turn "salt = 0" into a filter, and shuffle on the key alone.
+        own = F.xxhash64(frames.column(key.names[0])).bitwiseAND(0)
+        if sign in spread:
+            own = F.when(slices > 0, F.pmod(_row_hash(side), slices)).otherwise(own)
+        if sign in _KEEPS_UNMATCHED[kind]:
+            own = F.when(key.is_null(), _row_hash(side)).otherwise(own)
+        own = F.coalesce(own, F.lit(0))  # or Spark works it out twice, once to test for null
+        if -sign in spread:
+            copies = F.sequence(F.lit(0).cast("long"), -slices - 1)
+            own = F.explode(F.when(slices < 0, copies).otherwise(F.array(own)))
+        salted[sign] = side.select("*", (fan * sign).alias(fans[sign])).select("*", own.alias(salt))
+
+    joined = salted[_LEFT].join(salted[_RIGHT], [*key.names, salt], kind)
+    # A copy that met no row proves nothing: its match may have had another salt. Such copies are
+    # dropped, and the rows that truly have no match are found apart.
+    copied = [sign for sign in _KEEPS_UNMATCHED[kind] if -sign in spread]
+    for sign in copied:
+        joined = joined.where(F.col(fans[-sign]).isNotNull() | (F.col(fans[sign]) >= 0))
+    joined = joined.drop(*helpers)
+    for sign in copied:
+        joined = joined.union(_unmatched(sides, sign, fan * sign < 0, key, kind))
+    return joined
+
+
+def _fan(key: Key, hot: list[_Hot]) -> Column:
+    """A key's salts: positive if the left side is spread, negative if the right, else zero."""
+    groups = defaultdict(list)
+    for one in hot:
+        groups[one.side * one.salts].append(one.tag)
+    fan, tag = F.lit(0), key.tag()
+    for signed_salts, tags in groups.items():
+        fan = F.when(tag.isin(tags), signed_salts).otherwise(fan)
+    return fan
+
+
+def _unmatched(
+    sides: dict[int, DataFrame], sign: int, is_copied: Column, key: Key, kind: str
+) -> DataFrame:
+    """The copied rows whose key the other side lacks, laid out as the outer join's result."""
+    present = sides[-sign].where(is_copied).select(*map(frames.column, key.names)).distinct()
+    lonely = sides[sign].where(is_copied).join(F.broadcast(present), key.names, "anti")
+    pair = {sign: lonely, -sign: sides[-sign].limit(0)}
+    return pair[_LEFT].join(pair[_RIGHT], key.names, kind)
+
+
+def _row_hash(df: DataFrame) -> Column:
+    values = []
+    for field in df.schema:
+        types = list(frames.nested_types(field.dataType))
+        value = frames.column(field.name)
+        # xxhash64 refuses maps and variants, which can be text instead, and spatial types.
+        if not any(isinstance(t, T.SpatialType) for t in types):
+            as_text = any(isinstance(t, T.MapType | T.VariantType) for t in types)
+            values.append(value.cast("string") if as_text else value)
+    return F.xxhash64(*values)
