@@ -15,6 +15,11 @@ def size(n_bytes: float) -> str:
     return humanize.naturalsize(n_bytes, binary=True, gnu=False).replace(" Bytes", " B")
 
 
+def mebibytes(n_bytes: float) -> str:
+    """Heaps are always in MiB, so that 576 and 1024 compare at a glance."""
+    return f"{n_bytes / MIB:.0f} MiB"
+
+
 def seconds(value: float) -> str:
     return f"{value:.2f} s" if value < 10 else f"{value:.1f} s"
 

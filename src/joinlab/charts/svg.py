@@ -84,6 +84,22 @@ def paragraph(
     return Block(markup, width, len(lines) * step)
 
 
+def heading(title: str, subtitle: str) -> Block:
+    above, below = (
+        paragraph(title, size=16, bold=True),
+        paragraph(subtitle, size=11.5, colour=theme.MUTED),
+    )
+    return Block(above.markup + below.at(0, above.height), above.width, above.height + below.height)
+
+
+def legend(colours: dict[str, str]) -> Block:
+    parts, x = [], 0.0
+    for name, colour in colours.items():
+        parts += [box(x, 2, 11, 11, fill=colour, stroke=colour), text(x + 16, 12, name, size=11)]
+        x += 34 + len(name) * 6
+    return Block("".join(parts), x, 18)
+
+
 def card(blocks: Iterable[Block], title: str, gap: float = 10) -> str:
     """A whole SVG document: the blocks one under another on a white card."""
     parts, y, width = [], float(MARGIN), float(theme.WIDTH)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -10,9 +10,11 @@ from pyspark.sql import DataFrame
 
 from joinlab import units
 from joinlab.cluster import launch, settings
+from joinlab.cluster.cells import guard_cells
 from joinlab.cluster.executors import ExecutorPool, write_options
 from joinlab.cluster.home import Home
 from joinlab.cluster.jobs import Cancelled, Jobs, Outcome, Progress
+from joinlab.cluster.session import fresh
 from joinlab.cluster.settings import Conf
 from joinlab.cluster.shape import default_shape, reshape
 from joinlab.cluster.turns import Turns
@@ -22,6 +24,14 @@ from joinlab.runs.failures import explain_failure
 from joinlab.runs.model import Executors, Run
 
 T = TypeVar("T")
+
+# Scans, a shuffle, a sort and both kinds of join, with no broadcast of any size left behind.
+_WARM_UP = """
+SELECT /*+ MERGE(p), BROADCAST(s) */ *
+FROM (SELECT * FROM default.orders WHERE order_id % 16 = 0) o
+JOIN (SELECT * FROM default.products WHERE category_id <= 3) p USING (sku)
+JOIN default.stores s USING (store_id)
+"""
 
 
 class Cluster:
@@ -37,6 +47,7 @@ class Cluster:
         self._settings = launch.SQL_SETTINGS | _sql_settings(text)
         self.home = Home()
         self._stopped = False
+        self._warm: frozenset[str] = frozenset()
         try:
             write_options(launch.options_file(self.home), shape)
             self.spark = launch.launch(self.home, shape, text)
@@ -49,6 +60,7 @@ class Cluster:
             self.home.close()
             raise
         self.turns = Turns(self._restore)
+        self._unguard = guard_cells(self.turns)
 
     @property
     def alive(self) -> bool:
@@ -62,9 +74,13 @@ class Cluster:
                 "then the cells that made your DataFrames."
             )
 
+    def check_keys(self, conf: Conf) -> None:
+        settings.check_keys(self.spark._jvm, conf)
+
     def stop(self) -> None:
         if not self._stopped:
             self._stopped = True
+            self._unguard()
             self._jobs.close()
             launch.forget()
             self.home.close()
@@ -99,7 +115,7 @@ class Cluster:
         """Runs a Spark action on idle, empty executors. The caller must have the turn."""
         self.check()
         cancel = cancel or threading.Event()
-        self.pool.drain()
+        self.pool.drain(cancel)
         self.pool.ready(cancel)
         self.pool.drop_broadcasts()
         if cancel.is_set():
@@ -122,9 +138,11 @@ class Cluster:
         outcome = self.perform(write, label, timeout, cancel, progress)
         runs = read_events(self._jobs.events(outcome), outcome.group)
         if not runs:
-            raise LabError(f"Spark did not run the query: {str(outcome.error).splitlines()[0]}")
+            raise LabError(f"Spark did not run the query: {outcome.cause}")
         own = _sql_settings(runs[0].settings)
-        run = replace(runs[0], label=label, executors=shape, settings=self._settings | own)
+        run = replace(
+            runs[0], label=label, executors=shape, settings=self._settings | own, origin=(df, None)
+        )
         if outcome.timed_out:
             return replace(
                 run,
@@ -135,6 +153,15 @@ class Cluster:
             run = replace(run, error_detail=f"{run.error_detail or ''}\n{outcome.error}".strip())
             return replace(run, error=explain_failure(run))
         return run
+
+    def warm_up(self, cancel: threading.Event | None = None) -> None:
+        """Lets new executors load and compile the code that every join needs. Idle otherwise."""
+        executors = self.pool.ready(cancel)
+        if executors != self._warm:
+            with suppress(LabError):  # the learner may have dropped one of its tables
+                df = fresh(self.spark, _WARM_UP, {"spark.sql.adaptive.enabled": False})
+                self.measure(df, "warm-up", cancel=cancel)
+            self._warm = executors
 
     def _restore(self) -> None:
         if self.alive:

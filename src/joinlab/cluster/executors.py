@@ -15,8 +15,7 @@ from joinlab.errors import LabError
 from joinlab.runs.model import Executors
 
 _START_SECONDS = 90
-# A cancelled task in generated code may never look at its kill flag.
-_DRAIN_SECONDS = 2
+_DRAIN_SECONDS = 8  # longer than Spark's task reaper takes
 
 
 class ExecutorPool:
@@ -57,15 +56,11 @@ class ExecutorPool:
             time.sleep(0.03)
         return frozenset(live)
 
-    def drain(self) -> None:
-        """Gets rid of tasks that a cancelled or failed query left running."""
+    def drain(self, cancel: threading.Event) -> None:
+        """Waits for the tasks that a cancelled or failed query left running."""
         deadline = time.monotonic() + _DRAIN_SECONDS
-        while self._busy():
-            if time.monotonic() > deadline:
-                with self._lock:
-                    return self._replace()
-            time.sleep(0.05)
-        return None
+        while self._busy() and time.monotonic() < deadline and not cancel.wait(0.05):
+            pass
 
     def drop_broadcasts(self) -> None:
         """Executors keep a query's broadcast until the driver happens to collect its garbage.

@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar
 from pyspark.sql import SparkSession
 
 from joinlab.runs.eventlog import Event
+from joinlab.runs.failures import first_cause
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
@@ -29,6 +30,10 @@ class Outcome(Generic[T]):
     error: BaseException | None
     timed_out: bool
     log_offset: int
+
+    @property
+    def cause(self) -> str:
+        return "it timed out" if self.timed_out else first_cause(str(self.error))
 
 
 class Jobs:

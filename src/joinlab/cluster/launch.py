@@ -29,6 +29,13 @@ _DEFAULTS = {
     "spark.app.name": "Join Lab",
     "spark.driver.memory": "1g",
     "spark.task.maxFailures": "1",  # a retry would only run out of memory again
+    # A cancelled nested loop may never look at its kill flag. Its executor is then replaced.
+    "spark.task.reaper.enabled": "true",
+    "spark.task.reaper.pollingInterval": "1s",
+    "spark.task.reaper.killTimeout": "4s",
+    "spark.task.reaper.threadDump": "false",
+    # With isolation each private session gets a class loader, and compiles its code all over again.
+    "spark.sql.artifact.isolation.enabled": "false",
     "spark.locality.wait": "0",  # everything is on one machine
     "spark.sql.sources.parallelPartitionDiscovery.threshold": "1000",
     "spark.ui.showConsoleProgress": "false",
@@ -88,7 +95,7 @@ def launch(home: Home, shape: Executors, conf: dict[str, str]) -> SparkSession:
     (home.path / "conf" / "log4j2.properties").write_text(_LOGGING, encoding="utf-8")
     with _environment(home), home.log.open("wb") as log:
         try:
-            gateway = launch_gateway(
+            gateway = launch_gateway(  # type: ignore[no-untyped-call]
                 popen_kwargs={"stdout": log, "stderr": log, "start_new_session": True}
             )
             home.watch(gateway.proc.pid)

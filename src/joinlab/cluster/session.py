@@ -65,6 +65,16 @@ def fresh(spark: SparkSession, query: Query, conf: Conf | None = None) -> DataFr
         raise LabError(message.strip()) from None
 
 
+def original_of(query: Query) -> DataFrame | None:
+    """Analysis drops unknown hints, so a DataFrame's are found only in the one that was given."""
+    return None if isinstance(query, str) else query
+
+
+def settings_stamp(spark: SparkSession) -> str:
+    """Changes when any of the session's settings does."""
+    return str(spark._jsparkSession.conf().getAll().toString())
+
+
 def with_hint(df: DataFrame, hint: str) -> DataFrame:
     """Puts a strategy hint on every join, on the side that it would build.
 

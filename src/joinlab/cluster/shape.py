@@ -9,17 +9,17 @@ from joinlab.errors import LabError
 from joinlab.runs.model import Executors
 
 # Spark refuses to start below 450 MiB of usable heap, and the parallel collector keeps some back.
-MIN_HEAP = 512 * units.MIB
+MIN_HEAP = 480 * units.MIB
 DEFAULT_HEAP = 1024 * units.MIB
 MAX_EXECUTORS = MAX_CORES = 16
 # Left to itself Spark picks pages of 8 to 64 MiB, and a small broadcast reports one whole page.
-PAGE_BYTES = units.MIB
+# Less an array's header, as Spark does for G1, so that a page fills one G1 region and not two.
+PAGE_BYTES = units.MIB - 16
 
 COLLECTORS = {
     # Fixed generations make the heap behave alike on every processor and Java version.
     "Parallel": "-XX:+UseParallelGC -XX:-UseAdaptiveSizePolicy -XX:SurvivorRatio=8",
-    # A page must stay under half a region, or G1 gives it whole regions and wastes the rest.
-    "G1": "-XX:+UseG1GC -XX:G1HeapRegionSize=8m",
+    "G1": "-XX:+UseG1GC",
     "Serial": "-XX:+UseSerialGC",
 }
 
@@ -31,11 +31,15 @@ def default_shape(count: int, cores: int) -> Executors:
     return Executors(count, cores, DEFAULT_HEAP, "Parallel", PAGE_BYTES)
 
 
+def largest_heap(shape: Executors) -> int:
+    return psutil.virtual_memory().total // shape.count
+
+
 def reshape(shape: Executors, memory: str | int | None, collector: str | None) -> Executors:
     """`shape` with another heap or collector. A bare number is MiB, as Spark reads it."""
     if memory is not None:
         heap = units.parse_size(f"{memory}m" if str(memory).strip().isdigit() else memory)
-        most = psutil.virtual_memory().total // shape.count
+        most = largest_heap(shape)
         if not MIN_HEAP <= heap <= most:
             raise LabError(
                 f"executor_memory must be from {units.size(MIN_HEAP)}, the least that Spark starts "

@@ -5,6 +5,7 @@ the learner's executors back. Widgets carry on when it ends.
 """
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -42,11 +43,21 @@ class Turns:
             self.release()
 
     @contextmanager
-    def widget(self, cancel: threading.Event, prepare: Callable[[], None]) -> Iterator[None]:
-        """Waits until the cluster is free, then calls `prepare`. A learner sets `cancel`."""
+    def widget(
+        self, cancel: threading.Event, prepare: Callable[[], None], quiet: float
+    ) -> Iterator[None]:
+        """Waits until the cluster has been free for `quiet` seconds, then calls `prepare`.
+
+        A learner who wants the cluster back sets `cancel`.
+        """
         with self._state:
-            while (self._learners or self._widget) and not cancel.is_set():
-                self._state.wait(0.1)
+            free_from = time.monotonic()
+            while not cancel.is_set():
+                if self._learners or self._widget:
+                    free_from = time.monotonic()
+                elif time.monotonic() - free_from >= quiet:
+                    break
+                self._state.wait(0.05)
             if cancel.is_set():
                 raise Cancelled
             prepare()  # under the lock, so that a learner's restore always comes after it

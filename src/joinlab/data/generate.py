@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 import duckdb
-from tqdm import tqdm
 
 from joinlab.data.schema import Schema, Table
+from joinlab.progress import progress
 
+_GENERATING = "Generating the shop's data. This happens once."
 _PARQUET = "FORMAT parquet, COMPRESSION snappy"
 
 
@@ -32,19 +33,16 @@ def generate(schema: Schema, scale: float, folder: Path) -> dict[str, str]:
 
     with (
         duckdb.connect(config={"temp_directory": str(folder / "spill")}) as db,
-        tqdm(
-            total=len(pieces) + len(copies),
-            desc="Generating the shop's data (once)",
-            bar_format="{l_bar}{bar:30}| {elapsed}",
-        ) as progress,
+        progress() as report,
     ):
         _set(db, {**variables, "first": 0, "stop": 0})
         db.execute(schema.macros)
         pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
         try:
-            for done in as_completed([pool.submit(write, *piece) for piece in pieces]):
+            report(0, _GENERATING)
+            for count, done in enumerate(as_completed([pool.submit(write, *p) for p in pieces]), 1):
                 done.result()
-                progress.update()
+                report(count / (len(pieces) + len(copies)), _GENERATING)
         finally:
             pool.shutdown(cancel_futures=True)
         for table in copies:
@@ -53,7 +51,6 @@ def generate(schema: Schema, scale: float, folder: Path) -> dict[str, str]:
                 f"TO {literal(folder / table.name)} "
                 f"({_PARQUET}, PARTITION_BY ({table.partition_by}))"
             )
-            progress.update()
         return {name: _columns(db, folder / name) for name in schema.tables}
 
 

@@ -37,7 +37,8 @@ _CAUSES = (
         "Use more shuffle partitions, or a sort-merge join.",
     ),
     (
-        r"(?s)Lost task.*(?:OutOfMemoryError|code:? 52\b|JVM OOM|UNABLE_TO_ACQUIRE_MEMORY)",
+        r"(?s)Lost task.*(?:OutOfMemoryError|code:? 52\b|JVM OOM|UNABLE_TO_ACQUIRE_MEMORY"
+        r"|Could not allocate memory)",
         "An executor ran out of memory{broadcast}{heap}. "
         "Select fewer columns, or give executors more memory.",
     ),
@@ -57,16 +58,16 @@ def explain_failure(run: Run) -> str:
     detail = run.error_detail or ""
     built = run.broadcast_bytes
     context = {
-        "heap": f" in a {units.size(run.executors.heap_bytes)} heap" if run.executors else "",
+        "heap": f" in a {units.mebibytes(run.executors.heap_bytes)} heap" if run.executors else "",
         "broadcast": f" with a {units.size(built)} broadcast" if built else "",
     }
     for pattern, words in _CAUSES:
         if found := re.search(pattern, detail, re.IGNORECASE):
             return words.format(*found.groups(), **context)
-    return f"The query failed: {_first_cause(detail)}"
+    return f"The query failed: {first_cause(detail)}"
 
 
-def _first_cause(detail: str) -> str:
+def first_cause(detail: str) -> str:
     """Spark's own sentence, without the scheduler's preamble or the stack trace."""
     message = re.split(r"\n\s+at ", detail, maxsplit=1)[0].strip()
     lines = message.splitlines() or ["Spark gave no reason."]

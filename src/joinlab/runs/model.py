@@ -59,9 +59,9 @@ class Executors:
     page_bytes: int | None = None
 
     def __str__(self) -> str:
-        pages = f", {units.size(self.page_bytes)} pages" if self.page_bytes else ""
+        pages = f", {self.page_bytes / units.MIB:.3g} MiB pages" if self.page_bytes else ""
         return (
-            f"{self.count} × {self.cores}-core executors, {units.size(self.heap_bytes)} heap, "
+            f"{self.count} × {self.cores}-core executors, {units.mebibytes(self.heap_bytes)} heap, "
             f"{self.collector} collector{pages}"
         )
 
@@ -83,6 +83,8 @@ class Run:
     source: str = "live"
     """'live', or 'recorded' for a run that was loaded from a file."""
     hardware: str | None = None
+    origin: Any = field(default=None, compare=False)
+    """For `lab.why`: the DataFrame that ran, and the one it was copied from. Never saved."""
 
     @property
     def seconds(self) -> float:

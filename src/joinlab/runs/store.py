@@ -1,6 +1,8 @@
 """Runs on disk, as versioned JSON."""
 
 import json
+import os
+import platform
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -13,7 +15,9 @@ FORMAT_VERSION = 1
 
 
 def save_run(run: Run, path: str | Path) -> None:
-    text = json.dumps({"format": "joinlab-run", "version": FORMAT_VERSION, "run": asdict(run)})
+    hardware = run.hardware or f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    stored = asdict(replace(run, origin=None, hardware=hardware))
+    text = json.dumps({"format": "joinlab-run", "version": FORMAT_VERSION, "run": stored})
     Path(path).write_text(text, encoding="utf-8")
 
 

@@ -1,0 +1,3 @@
+from joinlab.cli import main
+
+raise SystemExit(main())

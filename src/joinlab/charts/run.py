@@ -1,0 +1,49 @@
+"""A Run on one card: the headline figures, the plan and the timeline."""
+
+from joinlab import units
+from joinlab.charts import svg, theme
+from joinlab.charts.plan import plan_picture
+from joinlab.charts.svg import Block
+from joinlab.charts.timeline import timeline
+from joinlab.runs.model import Run
+
+
+def provenance(run: Run) -> str:
+    where = (
+        "Measured live"
+        if run.source == "live"
+        else f"Recorded on {run.hardware or 'unknown hardware'}"
+    )
+    return f"{where}: {run.executors}" if run.executors else where
+
+
+def _figures(run: Run) -> Block:
+    figures = {
+        "time until it failed" if run.error else "wall time": units.seconds(run.seconds),
+        "shuffled": units.size(run.shuffle_bytes),
+        "broadcast": units.size(run.broadcast_bytes),
+        "spilled to disk": units.size(run.spill_bytes),
+        "of task time in GC": f"{run.gc_share:.0%}",
+        "shuffle rows, top task": f"{run.max_task_rows:,}",
+    }
+    step = (theme.WIDTH - 2 * svg.MARGIN + 6) / len(figures)
+    markup = "".join(
+        svg.box(index * step, 0, step - 6, 48)
+        + svg.text(index * step + 9, 22, value, size=17, bold=True)
+        + svg.text(index * step + 9, 39, name, size=11, colour=theme.MUTED)
+        for index, (name, value) in enumerate(figures.items())
+    )
+    return Block(markup, step * len(figures) - 6, 52)
+
+
+def run_card(run: Run) -> str:
+    joins = " + ".join(run.strategies) or "no join"
+    title = joins if run.label in ("query", joins) else f"{run.label}: {joins}"
+    blocks = [
+        svg.heading(title, provenance(run)),
+        *([svg.paragraph(run.error, colour=theme.ALARM, bold=True)] if run.error else []),
+        _figures(run),
+        plan_picture(run.final_plan),
+        *([timeline(run)] if run.task_records else []),
+    ]
+    return svg.card(blocks, f"Plan, figures and task timeline of {title}")

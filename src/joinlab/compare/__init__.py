@@ -1,0 +1,1 @@
+"""Fair comparisons of several ways to write one query."""

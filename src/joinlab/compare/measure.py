@@ -1,0 +1,101 @@
+"""The method: check the rows, warm up, then time the variants in turn."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from pyspark.sql import DataFrame
+
+from joinlab.cluster.core import Cluster
+from joinlab.cluster.fingerprint import Fingerprint, fingerprint
+from joinlab.cluster.session import fresh
+from joinlab.compare.model import Comparison, Variant
+from joinlab.data.store import Dataset
+from joinlab.errors import LabError
+from joinlab.progress import Report
+from joinlab.runs.model import Executors, Run
+
+MAX_REPEATS = 100
+# A pass this long has given the JIT compiler its time. A shorter one is followed by another.
+_WARM_SECONDS = 2.5
+_ORACLE_ROWS = 10_000  # a larger result is never brought to the driver
+
+
+def compare(
+    cluster: Cluster,
+    title: str,
+    variants: Mapping[str, Variant],
+    shape: Executors,
+    repeats: int,
+    timeout: float | None,
+    progress: Report,
+) -> Comparison:
+    if not isinstance(repeats, int) or not 1 <= repeats <= MAX_REPEATS:
+        raise LabError(f"repeats must be a whole number from 1 to {MAX_REPEATS}, not {repeats!r}.")
+    labels = list(variants)
+    steps = (step / (len(labels) * (repeats + 1)) for step in range(len(labels) * (repeats + 1)))
+
+    def frame(label: str) -> DataFrame:
+        return fresh(cluster.spark, variants[label].query, variants[label].conf)
+
+    # Before any work, so that a mistake in the last variant costs no time.
+    frames = {label: frame(label) for label in labels}
+    prints: dict[str, Fingerprint] = {}
+    timed: dict[str, list[Run]] = defaultdict(list)
+    with cluster.borrow(shape):
+        for label in labels:
+            progress(next(steps), f"{label}: checking rows and warming up")
+            cluster.warm_up()
+            began = time.monotonic()
+            checked = cluster.perform(partial(fingerprint, frames.pop(label)), label, timeout)
+            if checked.value is not None:
+                prints[label] = checked.value
+            if checked.value is None or time.monotonic() - began < _WARM_SECONDS:
+                warming = cluster.measure(frame(label), label, timeout)
+                if warming.error:
+                    timed[label].append(warming)
+        for repeat in range(repeats):
+            # Each round starts one further on, so that no variant always goes first.
+            for label in labels[repeat % len(labels) :] + labels[: repeat % len(labels)]:
+                progress(next(steps), f"{label}: repeat {repeat + 1} of {repeats}")
+                if not any(run.error for run in timed[label]):
+                    cluster.warm_up()
+                    timed[label].append(cluster.measure(frame(label), label, timeout))
+
+        runs = tuple(_median(timed[label]) for label in labels)
+        for run in runs:
+            if not run.error and run.label not in prints:
+                # It failed once and then ran, and its rows must not go unchecked.
+                again = cluster.perform(partial(fingerprint, frame(run.label)), run.label, timeout)
+                if again.value is None:
+                    raise LabError(f"The rows of {run.label} could not be checked: {again.cause}")
+                prints[run.label] = again.value
+
+    groups: dict[Fingerprint, list[str]] = defaultdict(list)
+    for label in labels:
+        if label in prints and variants[label].equivalent:
+            groups[prints[label]].append(label)
+    rows = {label: found.rows for label, found in prints.items()}
+    return Comparison(title, runs, rows, tuple(tuple(group) for group in groups.values()))
+
+
+def with_oracle(result: Comparison, cluster: Cluster, dataset: Dataset, sql: str) -> Comparison:
+    """Adds whether DuckDB, given the same files and SQL, finds the rows that Spark did."""
+    from joinlab.data.oracle import duckdb_rows
+
+    if not result.groups or result.rows[result.groups[0][0]] > _ORACLE_ROWS:
+        return result
+    with cluster.borrow(cluster.shape):
+        ours = cluster.perform(fresh(cluster.spark, sql).collect, "rows for DuckDB").value
+    theirs = duckdb_rows(dataset, sql)
+    return replace(result, same_as_duckdb=Counter(map(tuple, ours or ())) == Counter(theirs))
+
+
+def _median(repeats: list[Run]) -> Run:
+    """The repeat in the middle, carrying every timing. One failure fails the variant."""
+    if repeats[-1].error:
+        return repeats[-1]
+    middle = sorted(repeats, key=lambda run: run.seconds)[(len(repeats) - 1) // 2]
+    return replace(middle, timings=tuple(run.seconds for run in repeats))

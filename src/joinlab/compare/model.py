@@ -1,0 +1,142 @@
+"""What goes into a comparison and what comes out. Needs no Java."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from joinlab import units
+from joinlab.runs.model import Run
+
+if TYPE_CHECKING:
+    from joinlab.cluster.session import Query
+    from joinlab.cluster.settings import Conf
+
+# A lead must hold in every one of this many repeats, and be this large, to count as real.
+ENOUGH_REPEATS = 3
+CLEAR_LEAD = 1.1
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A query with settings of its own, for `lab.compare`."""
+
+    query: "Query"
+    conf: "Conf" = field(default_factory=dict)
+    equivalent: bool = True
+    """False for a variant that is meant to return other rows, which the same-rows check skips."""
+
+
+def clearly_faster(quick: Run, slow: Run) -> bool:
+    return (
+        min(len(quick.timings), len(slow.timings)) >= ENOUGH_REPEATS
+        and max(quick.timings) < min(slow.timings)
+        and quick.seconds * CLEAR_LEAD <= slow.seconds
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    title: str
+    runs: tuple[Run, ...]
+    rows: dict[str, int]
+    """How many rows each variant returned. One that failed has no entry."""
+    groups: tuple[tuple[str, ...], ...]
+    """The variants that are meant to agree, grouped by the rows that they did return."""
+    same_as_duckdb: bool | None = None
+    """None where DuckDB was not asked."""
+
+    def __getitem__(self, label: str) -> Run:
+        return {run.label: run for run in self.runs}[label]
+
+    def __iter__(self) -> Iterator[Run]:
+        return iter(self.runs)
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    @property
+    def same_rows(self) -> bool | None:
+        """Whether the variants that finished agree. None when there was nothing to compare."""
+        if len(self.groups) > 1 or self.same_as_duckdb is False:
+            return False
+        return True if self.same_as_duckdb or sum(map(len, self.groups)) > 1 else None
+
+    @property
+    def winner(self) -> str | None:
+        """The fastest variant, unless its lead is within the noise or the rows differ."""
+        ranked = self._ranked()
+        clear = len(ranked) > 1 and all(clearly_faster(ranked[0], run) for run in ranked[1:])
+        return ranked[0].label if clear and self.same_rows is not False else None
+
+    def verdicts(self) -> list[str]:
+        """What the comparison shows, a sentence at a time: the rows, the time, any failure."""
+        failures = [f"{run.label} failed. {run.error}" for run in self.runs if run.error]
+        return [line for line in (self._on_rows(), self._on_time(), *failures) if line]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "same_rows": self.same_rows,
+            "same_as_duckdb": self.same_as_duckdb,
+            "winner": self.winner,
+            "runs": [run.to_dict() | {"rows": self.rows.get(run.label)} for run in self.runs],
+        }
+
+    def _ranked(self) -> list[Run]:
+        return sorted((run for run in self.runs if not run.error), key=lambda run: run.seconds)
+
+    def _on_rows(self) -> str | None:
+        if len(self.groups) > 1:
+            parts = [f"{', '.join(group)}: {self.rows[group[0]]:,} rows" for group in self.groups]
+            return f"The results differ, in their rows or in their values ({'; '.join(parts)})."
+        if self.same_as_duckdb is False:
+            return "The results differ from DuckDB's."
+        if not self.same_rows:
+            return None
+        agreeing = [*self.groups[0], *(["DuckDB"] if self.same_as_duckdb else [])]
+        return f"{_listed(agreeing)} return the same {self.rows[agreeing[0]]:,} rows."
+
+    def _on_time(self) -> str | None:
+        ranked = self._ranked()
+        if len(ranked) < 2:
+            return None
+        first, second = ranked[:2]
+        if self.same_rows is False:
+            return "No winner on time, since the variants do not do the same job."
+        if self.winner:
+            ratio = second.seconds / first.seconds
+            return f"{first.label} is fastest: {second.label} takes {ratio:.1f}× as long."
+        if len(first.timings) < ENOUGH_REPEATS:
+            return f"No winner on time is called from fewer than {ENOUGH_REPEATS} repeats."
+        level = [run.label for run in ranked if not clearly_faster(first, run)]
+        return f"No winner on time: {_listed(level)} are within the noise of each other."
+
+    def __repr__(self) -> str:
+        import pandas as pd
+
+        table = pd.DataFrame([_row(run) for run in self.runs]).to_string(index=False)
+        return "\n".join(
+            [self.title, str(self.runs[0].executors or ""), "", table, "", *self.verdicts()]
+        )
+
+    def _repr_svg_(self) -> str:
+        from joinlab.charts.comparison import comparison_card
+
+        return comparison_card(self)
+
+
+def _listed(names: list[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def _row(run: Run) -> dict[str, str]:
+    return {
+        "variant": run.label,
+        "joins": "+".join(run.strategies),
+        "median": "failed" if run.error else units.seconds(run.seconds),
+        "spread": "" if run.error else f"{min(run.timings):.2f}-{max(run.timings):.2f} s",
+        "shuffled": units.size(run.shuffle_bytes),
+        "broadcast": units.size(run.broadcast_bytes),
+        "spilled": units.size(run.spill_bytes),
+        "GC": f"{run.gc_share:.0%}",
+        "largest task": f"{run.max_task_rows:,} rows",
+    }

@@ -1,0 +1,168 @@
+"""The explorer's controls, and the Setting that they add up to."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import ipywidgets
+
+from joinlab import units
+from joinlab.cluster.shape import COLLECTORS
+from joinlab.errors import LabError
+
+_THRESHOLDS = [-1, *map(units.parse_size, ("1k", "64k", "512k", "1m", "2m", "4m", "10m", "100m"))]
+_HEAPS = [mib * units.MIB for mib in (480, 576, 640, 768, 1024, 1536, 2048)]
+HINTS = ("BROADCAST", "SHUFFLE_HASH", "MERGE")
+BUILT_IN = ("threshold", "executor_memory", "columns", "hint", "aqe", "collector")
+
+
+def _threshold(value: int) -> str:
+    return "off" if value < 0 else units.size(value).replace(".0 ", " ")
+
+
+@dataclass(frozen=True)
+class _Kind:
+    title: str
+    option: Callable[[Any], str]
+    """A value as the control shows it."""
+    brief: str
+    """A format that makes the option understood away from the control, on a chart."""
+
+
+_KINDS = {
+    "threshold": _Kind("Broadcast threshold", _threshold, "threshold {}"),
+    "executor_memory": _Kind("Executor memory", units.mebibytes, "heap {}"),
+    "columns": _Kind("Columns kept", lambda kept: str(len(kept)), "{} col."),
+    "hint": _Kind("Strategy hint", lambda hint: hint or "none", "hint {}"),
+    "aqe": _Kind("Adaptive execution", lambda on: "on" if on else "off", "AQE {}"),
+    "collector": _Kind("Garbage collector", str, "{}"),
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where every control stands."""
+
+    values: tuple[tuple[str, Any], ...]
+
+    def __getitem__(self, name: str) -> Any:
+        return dict(self.values)[name]
+
+    def describe(self, names: Iterable[str]) -> str:
+        return ", ".join(_kind(name).brief.format(_kind(name).option(self[name])) for name in names)
+
+
+def _kind(name: str) -> _Kind:
+    words = name.replace("_", " ")
+    return _KINDS.get(name) or _Kind(words.capitalize(), str, words + " {}")
+
+
+def _look(name: str) -> dict[str, Any]:
+    return {
+        "description": _kind(name).title,
+        "style": {"description_width": "130px"},
+        "layout": {"width": "400px", "max_width": "98%"},
+    }
+
+
+class Controls:
+    def __init__(
+        self,
+        start: Mapping[str, Any],
+        shown: Sequence[str],
+        columns: Sequence[str],
+        sliders: Mapping[str, Sequence[Any]],
+        largest_heap: int,
+    ) -> None:
+        self.shown = [*sliders, *shown]
+        self._columns = tuple(columns)
+        self._listener: Callable[[], None] = lambda: None
+        self._quiet = False
+        choices: dict[str, tuple[type, Sequence[Any]]] = {
+            "threshold": (ipywidgets.SelectionSlider, _THRESHOLDS),
+            "executor_memory": (
+                ipywidgets.SelectionSlider,
+                [h for h in _HEAPS if h <= largest_heap],
+            ),
+            "hint": (ipywidgets.Dropdown, [None, *HINTS]),
+            "aqe": (ipywidgets.Dropdown, [False, True]),
+            "collector": (ipywidgets.Dropdown, list(COLLECTORS)),
+            **{name: (ipywidgets.SelectionSlider, values) for name, values in sliders.items()},
+        }
+        self.widgets: dict[str, Any] = {
+            name: make(options=[(_kind(name).option(v), v) for v in values], **_look(name))
+            for name, (make, values) in choices.items()
+        }
+        self.widgets["columns"] = ipywidgets.SelectMultiple(
+            options=self._columns, rows=4, **_look("columns") | {"description": "Which columns"}
+        )
+        self._count = ipywidgets.IntSlider(min=0, max=len(columns), **_look("columns"))
+        for name, widget in [*self.widgets.items(), ("count", self._count)]:
+            widget.add_class(f"joinlab-{name}")
+        self._count.observe(self._keep_first, "value")
+        for widget in self.widgets.values():
+            widget.observe(self._moved, "value")
+        self.set(start)
+
+    @property
+    def setting(self) -> Setting:
+        values = {name: widget.value for name, widget in self.widgets.items()}
+        values["columns"] = tuple(name for name in self._columns if name in values["columns"])
+        return Setting(tuple(values.items()))
+
+    def on_change(self, listener: Callable[[], None]) -> None:
+        self._listener = listener
+
+    def set(self, values: Mapping[str, Any]) -> None:
+        """Moves several controls at once, without telling the listener. Moves none on an error."""
+        for name, value in values.items():
+            self._check(name, value)
+        self._quiet = True
+        try:
+            for name, value in values.items():
+                widget = self.widgets[name]
+                if name in ("threshold", "executor_memory"):  # any size can become a stop
+                    stops = sorted({value, *(stop for _, stop in widget.options)})
+                    widget.options = [(_kind(name).option(stop), stop) for stop in stops]
+                widget.value = tuple(value) if name == "columns" else value
+            self._count.value = len(self.widgets["columns"].value)
+        finally:
+            self._quiet = False
+
+    def view(self) -> Any:
+        sliders = [
+            self._count if name == "columns" else self.widgets[name]
+            for name in self.shown
+            if not isinstance(self.widgets[name], ipywidgets.Dropdown)
+        ]
+        if "columns" in self.shown:
+            sliders.append(self.widgets["columns"])
+        menus = [
+            w for name in self.shown if isinstance(w := self.widgets[name], ipywidgets.Dropdown)
+        ]
+        return ipywidgets.HBox(
+            [ipywidgets.VBox(sliders), ipywidgets.VBox(menus)], layout={"flex_flow": "row wrap"}
+        )
+
+    def _check(self, name: str, value: Any) -> None:
+        if name not in self.widgets:
+            raise LabError(f"There is no control {name!r}. Choose from {', '.join(self.widgets)}.")
+        if name in ("threshold", "executor_memory"):
+            return
+        many = name == "columns"
+        allowed = list(self._columns) if many else [v for _, v in self.widgets[name].options]
+        for item in value if many else [value]:
+            if item not in allowed:
+                raise LabError(f"{item!r} is not a choice for {name}. Choose from {allowed}.")
+
+    def _keep_first(self, change: Any) -> None:
+        """The slider drops the last of the kept columns, or adds the first of the others."""
+        kept = self.setting["columns"]
+        if change.new != len(kept):
+            ranked = [*kept, *(name for name in self._columns if name not in kept)]
+            self.widgets["columns"].value = tuple(ranked[: change.new])
+
+    def _moved(self, _: Any) -> None:
+        if not self._quiet:
+            self._count.value = len(self.widgets["columns"].value)
+            self._listener()

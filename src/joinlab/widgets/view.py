@@ -1,0 +1,76 @@
+"""What the explorer shows: live in the widget, and as a still picture in the saved notebook."""
+
+import traceback
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import ipywidgets
+from IPython.display import DisplayHandle, display
+
+from joinlab.charts import svg, theme
+from joinlab.charts.svg import Block
+from joinlab.errors import LabError
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+class View:
+    def __init__(self, controls: Any) -> None:
+        self.plan, self.status, self.error, self.runs = (ipywidgets.HTML() for _ in range(4))
+        self.bar = ipywidgets.FloatProgress(max=1, layout={"width": "160px", "display": "none"})
+        self.again = ipywidgets.Button(description="Measure again", icon="refresh")
+        for name in ("plan", "status", "error", "runs"):
+            getattr(self, name).add_class(f"joinlab-{name}")
+        line = ipywidgets.HBox([self.again, self.bar, self.status])
+        self.box = ipywidgets.VBox([controls, self.error, self.plan, line, self.runs])
+        self._blocks: dict[str, Sequence[Block]] = {"plan": (), "runs": ()}
+        self._nothing = ipywidgets.Box()
+        self._stills: list[DisplayHandle] = []
+
+    def draw(self, part: str, blocks: Sequence[Block]) -> None:
+        self._blocks[part] = blocks
+        getattr(self, part).value = svg.card(blocks, part, gap=4) if blocks else ""
+
+    def say(self, words: str, done: float | None = None) -> None:
+        self.status.value = escape(words)
+        self.bar.layout.display = "none" if done is None else None
+        self.bar.value = done or 0
+
+    def fail(self, error: Exception | None) -> None:
+        """Jupyter only logs a callback's error, which would leave the widget looking frozen."""
+        if error is None:
+            self.error.value = ""
+            return
+        words = str(error) if isinstance(error, LabError) else _brief(error)
+        self.error.value = (
+            f'<pre role="alert" style="white-space:pre-wrap;line-height:1.4;padding:8px;'
+            f'background:#fdecea;color:{theme.ALARM}">{escape(words)}</pre>'
+        )
+        self.say("Stopped by the error above. Move a control to try again.")
+
+    def show(self) -> None:
+        """Displays the widget, and a twin for readers with no kernel.
+
+        A viewer that runs widgets draws the twin as an empty one. GitHub draws its picture.
+        """
+        note = "The controls appear here when you run this cell."
+        display({**self.box._repr_mimebundle_(), "text/plain": note}, raw=True)  # type: ignore[no-untyped-call]
+        self._stills.append(display(self._still(), raw=True, display_id=True))  # type: ignore[no-untyped-call]
+
+    def save(self) -> None:
+        """Brings the twin up to date."""
+        for still in self._stills:
+            still.update(self._still(), raw=True)  # type: ignore[no-untyped-call]
+
+    def _still(self) -> dict[str, Any]:
+        blocks = [*self._blocks["plan"], *self._blocks["runs"]] or [svg.paragraph("Not run yet.")]
+        return {
+            _WIDGET: self._nothing._repr_mimebundle_()[_WIDGET],
+            "image/svg+xml": svg.card(blocks, "The explorer's charts", gap=6),
+            "text/plain": "The explorer's charts",
+        }
+
+
+def _brief(error: Exception) -> str:
+    return "".join(traceback.format_exception_only(error)).split("\nJVM stacktrace:")[0][:1500]
