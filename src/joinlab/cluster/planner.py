@@ -7,6 +7,7 @@ uses, and read it once.
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -33,6 +34,12 @@ _LEAVES: dict[str, tuple[Origin, str]] = {
     "LogicalRDD": ("reported", "an RDD"),
     "InMemoryRelation": ("cache", "cached data"),
 }
+# A shortcut past the list of children, for the commonest operators, logical and physical.
+_ACCESSORS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(["Join", *STRATEGIES], ("left", "right")),
+    **dict.fromkeys(["Project", "Filter", "Sort", "Exchange", "HashAggregate"], ("child",)),
+    "LogicalRelation": (),
+}
 # Dynamic partition pruning shows a copy of a join's build side, then reuses that broadcast.
 _COPY_OF_A_BUILD_SIDE = "SubqueryAdaptiveBroadcast"
 _NOT_IN = re.compile(r"\((\(.+ = .+\)) OR \(\1 IS NULL\)\)")
@@ -51,18 +58,20 @@ def read_plan(df: DataFrame, original: DataFrame | None = None) -> Snapshot:
     session = execution.sparkSession()
     jvm = df.sparkSession._jvm
     with _active(jvm, session):
-        conf = session.sessionState().conf()
-        reader = _Reader(jvm, conf)
         physical = execution.executedPlan()
-        joins = tuple(reader.joins(physical, in_subquery=False))
+        optimized = list(parse_outline(execution.optimizedPlan().treeString()).walk())
+        subqueries = any(node.subqueries for node in optimized)
+        reader = _Reader(jvm, session.sessionState().conf(), subqueries)
+        # Knowing how many joins there are spares the walk through all that comes after the last.
+        expected = None if subqueries else sum(node.kind == "Join" for node in optimized)
+        with_outputs = analyzed.treeString(False, False, _ALL_FIELDS, False, True)
         return Snapshot(
-            joins=joins,
+            joins=tuple(islice(reader.joins(physical, in_subquery=False), expected)),
             settings=reader.settings,
             parsed=parse_outline(parsed.treeString()),
-            analyzed=parse_outline(
-                analyzed.treeString(), analyzed.treeString(False, False, _ALL_FIELDS, False, True)
-            ),
-            reads_cached_joins=reader.reads_cached_joins,
+            analyzed=parse_outline(analyzed.treeString(), with_outputs),
+            # A logical plan prints physical operators only as the plan of cached data.
+            reads_cached_joins=any(node.kind in STRATEGIES for node in optimized),
         )
 
 
@@ -83,6 +92,12 @@ def _active(jvm: Any, session: Any) -> Iterator[None]:
 
 def _items(sequence: Any) -> list[Any]:
     return [sequence.apply(i) for i in range(sequence.size())]
+
+
+def _children(node: Any, kind: str) -> list[Any]:
+    if kind in _ACCESSORS:
+        return [getattr(node, accessor)() for accessor in _ACCESSORS[kind]]
+    return _items(node.children())
 
 
 def _settings(conf: Any) -> Settings:
@@ -118,13 +133,15 @@ def _hint(option: Any) -> str | None:
 
 
 def _sql(expression: Any) -> str:
-    return re.sub(r"#\d+L?|spark_catalog\.default\.", "", expression.sql())
+    return re.sub(
+        r"#\d+L?|spark_catalog\.default\.|__auto_generated_subquery_name\.", "", expression.sql()
+    )
 
 
 class _Reader:
-    def __init__(self, jvm: Any, conf: Any) -> None:
+    def __init__(self, jvm: Any, conf: Any, has_subqueries: bool) -> None:
         self.settings = _settings(conf)
-        self.reads_cached_joins = False
+        self._has_subqueries = has_subqueries
         self._unknown_size = conf.defaultSizeInBytes()
         self._jvm = jvm
         self._classes: dict[str, Any] = {}
@@ -145,11 +162,9 @@ class _Reader:
             return
         if kind in STRATEGIES:
             yield self._join(node, STRATEGIES[kind], in_subquery)
-        elif kind.startswith(("InMemoryTableScan", "Scan In-memory")):
-            self.reads_cached_joins |= self._holds_joins(node.relation())
-        for subquery in _items(node.subqueries()):
+        for subquery in _items(node.subqueries()) if self._has_subqueries else ():
             yield from self.joins(subquery, in_subquery or subquery.nodeName() == "Subquery")
-        for child in _items(node.children()):
+        for child in _children(node, kind):
             yield from self.joins(child, in_subquery)
 
     def _join(self, physical: Any, strategy: str, in_subquery: bool) -> PlannedJoin:
@@ -205,7 +220,7 @@ class _Reader:
 
     def _read_operator(self, node: Any, kind: str) -> Operator:
         estimate = node.stats().sizeInBytes()  # arrives exact, even beyond 64 bits
-        inputs = _items(node.children())
+        inputs = _children(node, kind)
         if not inputs:
             return Operator(kind, estimate, source=self._source(node, kind, estimate))
         children = tuple(self._operator(child) for child in inputs)
@@ -247,8 +262,3 @@ class _Reader:
             pruned = table.partitionColumnNames().nonEmpty()
             return "partitions" if pruned else "statistics", name, index.sizeInBytes()
         return "files", name, index.sizeInBytes()
-
-    @staticmethod
-    def _holds_joins(relation: Any) -> bool:
-        outline = parse_outline(relation.cacheBuilder().logicalPlan().treeString())
-        return any(node.kind == "Join" for node in outline.walk())

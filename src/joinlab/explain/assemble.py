@@ -19,7 +19,7 @@ _SQL_TABLES = ("UnresolvedRelation", "UnresolvedTableValuedFunction", "Unresolve
 
 def explain(snapshot: Snapshot, run: Run | None = None) -> Explanation:
     """Walks Spark's rules for each join. `run` has the same query and settings."""
-    query = Query(snapshot.analyzed)
+    query = Query(snapshot)
     ignored = [*hints.lost_in_analysis(snapshot), *hints.lost_in_optimization(snapshot, query)]
     sql = any(node.kind in _SQL_TABLES for node in snapshot.parsed.walk())
     stacked = any(hint.cause == "overridden" for hint in ignored)

@@ -14,6 +14,7 @@ from joinlab.explain.snapshot import (
     THRESHOLD,
     SideName,
 )
+from joinlab.explain.wording import as_setting
 from joinlab.units import GIB, KIB, MIB
 
 _KEYS = {
@@ -63,7 +64,7 @@ class _Edit:
         )
 
     def cost(self, spelling: Spelling) -> int:
-        hinting = 0 if not self.add else 1 if spelling.reaches(self.add[1]) else 3
+        hinting = 0 if not self.add else 1 if spelling.reaches(self.add[1]) else 2
         return len(self.drop) + hinting + len(self.settings)
 
 
@@ -117,21 +118,14 @@ def _setting_edits(facts: Facts, strategy: str) -> Iterator[dict[str, int | bool
 
 
 def _round_up(n_bytes: int) -> int:
-    unit = MIB if n_bytes > 4 * MIB else KIB
+    unit = MIB if n_bytes > MIB else KIB
     return -(-n_bytes // unit) * unit
-
-
-def _written(value: int | bool) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    units = (f"{value // n}{unit}" for n, unit in ((MIB, "m"), (KIB, "k")) if value % n == 0)
-    return next(units, str(value)) if value > 0 else str(value)
 
 
 def _describe(edit: _Edit, facts: Facts, spelling: Spelling) -> Change:
     replaced = (edit.add[1],) if edit.add and facts[edit.add[1]].hint else ()
     dropped = (*edit.drop, *replaced)
-    conf = {_KEYS[field]: _written(value) for field, value in edit.settings.items()}
+    conf = {_KEYS[field]: as_setting(value) for field, value in edit.settings.items()}
     steps = [
         f"remove {'every' if spelling.stacked else f'the {facts[side].hint}'} hint on "
         f"{facts[side].name}"
@@ -139,7 +133,8 @@ def _describe(edit: _Edit, facts: Facts, spelling: Spelling) -> Change:
     ]
     if edit.add:
         steps.append(_adding(*edit.add, facts, spelling))
-    steps += [f"set {key}={value}" for key, value in conf.items()]
+    if conf:
+        steps.append("set " + " and ".join(f"{key}={value}" for key, value in conf.items()))
     return Change(
         text=" and ".join(steps),
         conf=conf,
@@ -158,6 +153,6 @@ def _adding(hint: str, side: SideName, facts: Facts, spelling: Spelling) -> str:
     if not spelling.sql:
         return f'add .hint("{hint.lower()}") to {name}'
     if not slot.alias:
-        return f"make {name} a subquery with an alias and give that a {hint} hint"
+        return f"give {name} an alias, as a subquery, and name that in a {hint} hint"
     where = f" inside the view {slot.view}" if slot.view else ""
     return f"add /*+ {spelling.hint(hint, side)} */{where}"

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from joinlab.explain.model import IgnoredHint
 from joinlab.explain.outline import Outline
-from joinlab.explain.query import Query, alias_of
+from joinlab.explain.query import SET_OPERATIONS, Query, alias_of
 from joinlab.explain.rules import BOTH, Facts, decide, rules_for
 from joinlab.explain.snapshot import SideName, Snapshot
 
@@ -43,7 +43,7 @@ def lost_in_analysis(snapshot: Snapshot) -> Iterator[IgnoredHint]:
     """Hints with a name that Spark does not know, or that name no table in reach."""
     claimed: dict[Outline, str] = {}
     for node in snapshot.parsed.walk():
-        if node.kind != "UnresolvedHint":
+        if node.kind != "UnresolvedHint" or not node.children:
             continue
         name, targets = _read(node)
         written = f"{name}({', '.join(targets)})" if targets else name
@@ -82,7 +82,7 @@ def _in_reach(node: Outline) -> Iterator[Outline]:
     whole_input_hint = node.kind == "UnresolvedHint" and node.arguments.upper() in JOIN_HINTS
     if node.kind in _NAMED:
         yield node
-    elif node.kind == "ResolvedHint" and node.children[0].kind in _NAMED:
+    elif node.kind == "ResolvedHint" and any(child.kind in _NAMED for child in node.children):
         yield node.children[0]
     elif node.kind not in _OPAQUE and not whole_input_hint:
         for child in node.children:
@@ -126,7 +126,7 @@ def lost_in_optimization(snapshot: Snapshot, query: Query) -> Iterator[IgnoredHi
     """Hints that analysis accepted but that reached no join."""
     for node, *above in query.paths:
         hint = _resolved(node)
-        if hint is None:
+        if hint is None or not node.children:
             continue
         alias = next(filter(None, map(alias_of, node.walk())), None)
         written = f"{hint}({alias})" if alias else hint
@@ -164,7 +164,7 @@ def _fate(hint: str, node: Outline, above: list[Outline]) -> tuple[str, str] | N
             return "no join", f"{why} Hint the CTE's name in the SELECT that joins it."
         passes = parent.kind in ("Intersect", "Except") and node is parent.children[0]
         if len(parent.children) > 1 and not passes and parent.kind != "WithCTE":
-            if parent.kind not in ("Union", "Intersect", "Except"):
+            if parent.kind not in SET_OPERATIONS:
                 return None
             why = f"A hint cannot pass through {parent.kind.upper()} to a join, or steer it."
             return "no join", f"{why} Put it on the result."

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 # Each level indents by three characters. A literal with a newline makes lines that don't match.
-_LINE = re.compile(r"^((?:[: ]  )*[:+]- |\A)['!]?(\w+) ?(.*)$", re.MULTILINE)
+_LINE = re.compile(r"^((?:[: ]  )*[:+]- |\A)(?:['!]|\*\(\d+\) )?(\w+) ?(.*)$", re.MULTILINE)
 _COLUMN = re.compile(r"(?:<output=|, )(.*?)#(\d+)L?\[nullable=")
 
 

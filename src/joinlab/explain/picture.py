@@ -16,26 +16,25 @@ _LINE, _GAP = 14, 8
 
 
 def as_svg(explanation: Explanation) -> str:
-    blocks = [
-        block
-        for number, join in enumerate(explanation.joins, 1)
-        for block in _join(number, join, explanation.ran)
+    opening, closing = text.opening(explanation), list(text.closing(explanation))
+    sections = [
+        [_labelled(opening)] if opening else [],
+        *(list(_join(title, join, explanation.ran)) for title, join in text.numbered(explanation)),
+        [_labelled(closing)] if closing else [],
     ]
-    closing = list(text.closing(explanation))
-    if closing:
-        blocks += [_divider()] * bool(blocks) + [_labelled(closing)]
-    summary = "; ".join(f"{join.title}: {join.strategy}" for join in explanation.joins)
-    return svg.card(blocks, f"Why Spark chose each join. {summary}")
+    blocks = [block for section in sections if section for block in (_divider(), *section)][1:]
+    chosen = ", ".join(join.strategy for join in explanation.joins)
+    return svg.card(blocks, f"Why Spark chose these joins: {chosen or 'none'}")
 
 
 def _divider() -> Block:
     return Block(svg.line((0, 3), (_WIDTH, 3), colour=theme.RULE), _WIDTH, 6)
 
 
-def _join(number: int, join: JoinExplanation, ran: bool) -> Iterator[Block]:
-    if number > 1:
-        yield _divider()
-    yield svg.paragraph(f"{number}. {join.title}: {text.headline(join)}", size=15, bold=True)
+def _join(title: str, join: JoinExplanation | None, ran: bool) -> Iterator[Block]:
+    yield svg.paragraph(title, size=15, bold=True)
+    if join is None:
+        return
     yield svg.paragraph(
         text.unbreakable(join.reason), colour=theme.INK if join.agrees else theme.ALARM
     )

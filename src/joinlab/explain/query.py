@@ -1,14 +1,16 @@
 """Ties the optimized plan back to the query as written: its names, and where a hint can go."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from joinlab.explain.outline import Outline
-from joinlab.explain.snapshot import Operator, PlannedJoin, SideName, Source
+from joinlab.explain.snapshot import Operator, PlannedJoin, SideName, Snapshot, Source
 
 _UNNAMED = "__auto_generated_subquery_name"
 # These joins only test or extend the rows of their left side, which therefore names the result.
 _LEFT_ONLY = ("semi", "anti", "existence", "single")
+SET_OPERATIONS = ("Union", "Intersect", "Except")
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,8 @@ def alias_of(node: Outline) -> str | None:
 class Query:
     """Answers questions about one analyzed plan."""
 
-    def __init__(self, analyzed: Outline) -> None:
-        self.paths = list(analyzed.paths())
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.paths = list(snapshot.analyzed.paths())
         self._ctes = {
             node.arguments.partition(",")[0]: node
             for node, *_ in self.paths
@@ -46,6 +48,13 @@ class Query:
         for path in self.paths:
             if not path[0].children and path[0].kind != "CTERelationRef":
                 self._learn(path)
+        # Each further use of a CTE is a copy with new ids, which takes its names from the first.
+        self._first_copies = {
+            _likeness(source): tables
+            for join in snapshot.joins
+            for source in (*join.left.sources(), *join.right.sources())
+            if (tables := self._by_ids(source))
+        }
 
     def _learn(self, path: tuple[Outline, ...]) -> None:
         leaf = below = path[0]
@@ -59,17 +68,14 @@ class Query:
                 self._names.setdefault(leaf, alias)
             below = node
 
-    def _identify(self, source: Source) -> list[Table]:
+    def _by_ids(self, source: Source) -> list[Table]:
         # Cached data can stand for several of the query's tables.
         found = dict.fromkeys(self._by_id[n] for _, n in source.columns if n in self._by_id)
-        if found:
-            return [Table(self._names.get(leaf, source.name), leaf) for leaf in found]
-        # The second use of a CTE is a copy with new ids and the same column names.
-        columns = [name for name, _ in source.columns]
-        alike = {
-            name for leaf, name in self._names.items() if [c for c, _ in leaf.columns] == columns
-        }
-        return [Table(alike.pop() if len(alike) == 1 else source.name, None)]
+        return [Table(self._names.get(leaf, source.name), leaf) for leaf in found]
+
+    def _identify(self, source: Source) -> list[Table]:
+        copies = self._first_copies.get(_likeness(source), [Table(source.name, None)])
+        return self._by_ids(source) or [Table(table.name, None) for table in copies]
 
     def tables(self, operator: Operator) -> list[Table]:
         """The tables whose rows an optimized operator puts out."""
@@ -80,10 +86,13 @@ class Query:
 
     def name(self, operator: Operator) -> str:
         names = [table.name for table in self.tables(operator)]
+        grouped = False
         while len(operator.children) == 1:
+            grouped |= operator.kind == "Aggregate"
             operator = operator.children[0]
         sign = " ∪ " if operator.kind == "Union" else " ⋈ "  # noqa: RUF001
-        return sign.join(names if len(names) <= 3 else [names[0], f"{len(names) - 1} more"])
+        name = sign.join(names if len(names) <= 3 else [names[0], f"{len(names) - 1} more"])
+        return f"aggregated {name}" if grouped else name
 
     def leaves(self, node: Outline) -> Iterator[Outline]:
         """As `tables`, for a part of the query as written."""
@@ -119,18 +128,28 @@ class Query:
         """Empty for a join that the optimizer made: by reordering, or from a set operation."""
         for node, *above in self.paths:
             if (
-                node.kind == "Join"
+                (node.kind, len(node.children)) == ("Join", 2)
                 and self._same(node.children[0], join.left)
                 and self._same(node.children[1], join.right)
             ):
-                views = (n.arguments.split("`")[-2] for n in above if n.kind == "View")
-                view = next(views, None)
+                views = (re.search(r"(\w+)`?, \[", n.arguments) for n in above if n.kind == "View")
+                view = next((found[1] for found in views if found), None)
                 left, right = (Slot(_first_alias(child), view=view) for child in node.children)
                 return {"left": left, "right": right}
         subqueries = (sub for node, *_ in self.paths for sub in node.subqueries)
-        if any(self._same(subquery, join.right) for subquery in subqueries):
+        if any(_is_one_select(sub) and self._same(sub, join.right) for sub in subqueries):
             return {"right": Slot(in_subquery=True)}
         return {}
+
+
+def _likeness(source: Source) -> tuple[str | int | None, ...]:
+    return (source.name, source.on_disk, *(name for name, _ in source.columns))
+
+
+def _is_one_select(subquery: Outline) -> bool:
+    while subquery.kind not in ("Project", "Aggregate") and len(subquery.children) == 1:
+        subquery = subquery.children[0]
+    return subquery.kind not in SET_OPERATIONS
 
 
 def _first_alias(node: Outline) -> str | None:

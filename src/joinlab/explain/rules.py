@@ -204,7 +204,7 @@ def _shuffled_hash_by_size(facts: Facts) -> Verdict:
     if not facts.hashable:
         return UNHASHABLE
     if settings.prefer_sort_merge:
-        return Verdict(False, "preferSortMergeJoin is true, so only a hint gets one")
+        return Verdict(False, "Spark never picks it unasked while preferSortMergeJoin is true")
     side = facts.smallest(facts.type.shuffled_hash)
     build, other = facts[side], facts.other(side)
     # Spark multiplies two 64-bit integers here, so an enormous threshold wraps round.

@@ -6,16 +6,17 @@ so sizes are what each task read, or what AQE reported for the partitions that i
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from statistics import median
 
 from joinlab.explain import stages
 from joinlab.explain.adaptive import is_on
 from joinlab.explain.rules import BOTH, JOIN_TYPES
 from joinlab.explain.snapshot import SideName
-from joinlab.explain.wording import amount, apart
+from joinlab.explain.wording import amount, apart, as_setting
 from joinlab.runs.model import Run
 from joinlab.runs.plan import Operator
-from joinlab.units import KIB, parse_size
+from joinlab.units import parse_size
 
 _AQE = "spark.sql.adaptive."
 _ENABLED = f"{_AQE}skewJoin.enabled"
@@ -99,8 +100,8 @@ def unsplit_partitions(run: Run) -> tuple[UnsplitPartition, ...]:
         if join.kind not in ("SortMergeJoin", "ShuffledHashJoin"):
             continue
         for side, child in zip(BOTH, join.children, strict=False):
-            shuffle = _lopsided(child, _largest_merge(join, run, settings))
-            if shuffle:
+            shuffle = _lopsided(child)
+            if shuffle and not (shuffle.merged and _only_merged(child, join, run, settings)):
                 failed = (
                     *_switches(run, settings),
                     *_shape(join, side, above, settings),
@@ -127,35 +128,38 @@ _UNSEEN = FailedCondition(
 
 
 def _partition_sizes(child: Operator) -> tuple[int, ...]:
-    reader = stages.reader(child)
+    reader = _nearest(child, "AQEShuffleRead")
     metric = reader.metrics.get("partition data size") if reader else None
     return metric.on_driver if metric else ()
 
 
-def _largest_merge(join: Operator, run: Run, settings: Mapping[str, str]) -> bool:
-    """Whether this join's largest task is no more than merging small partitions would make."""
-    tasks = [sum(pair) for pair in zip(*map(_partition_sizes, join.children[:2]), strict=False)]
-    if not tasks:
-        return False
+def _only_merged(child: Operator, join: Operator, run: Run, settings: Mapping[str, str]) -> bool:
+    """Whether this side's largest task could be just small partitions that AQE put together."""
+    own = _partition_sizes(child)
+    if not own:
+        return True
+    tasks = [sum(ns) for ns in zip_longest(*map(_partition_sizes, join.children[:2]), fillvalue=0)]
     target, smallest = parse_size(settings[_ADVISORY]), parse_size(settings[_SMALLEST])
     if run.executors and settings[_PARALLELISM_FIRST] == "true":
         target = min(target, sum(tasks) // (run.executors.count * run.executors.cores))
-    return max(tasks) <= max(target, smallest) + smallest
+    task = tasks[own.index(max(own))]  # both sides together, which is what AQE fills to its target
+    return task <= max(target, smallest) + smallest or max(own) < task / 4
 
 
-def _nearest_shuffle(child: Operator) -> Operator | None:
-    while child.kind != "Exchange" and len(child.children) == 1:
+def _nearest(child: Operator, kind: str) -> Operator | None:
+    """Looks down one side of a join as far as its shuffle."""
+    while child.kind not in (kind, "Exchange") and len(child.children) == 1:
         child = child.children[0]
-    return child if child.kind == "Exchange" else None
+    return child if child.kind == kind else None
 
 
 def _by_task(exchange: Operator, metric: str) -> dict[int, int]:
     return exchange.metrics[metric].by_task if metric in exchange.metrics else {}
 
 
-def _lopsided(child: Operator, only_merged: bool) -> _Shuffle | None:
-    exchange, reader = _nearest_shuffle(child), stages.reader(child)
-    if not exchange or only_merged or (reader and reader.metric("number of skewed partitions")):
+def _lopsided(child: Operator) -> _Shuffle | None:
+    exchange, reader = _nearest(child, "Exchange"), _nearest(child, "AQEShuffleRead")
+    if not exchange or (reader and reader.metric("number of skewed partitions")):
         return None
     rows = _by_task(exchange, "records read")
     local, remote = (_by_task(exchange, f"{where} bytes read") for where in ("local", "remote"))
@@ -164,7 +168,7 @@ def _lopsided(child: Operator, only_merged: bool) -> _Shuffle | None:
     partitions = exchange.metric("number of partitions") or len(sizes)
     if not counts or counts[-1] < _FEWEST_ROWS or partitions < 2:
         return None
-    merged = any("coalesced" in op.detail for op in _readers(child))
+    merged = reader is not None and "coalesced" in reader.detail
     if merged:
         typical_rows, typical = (sum(ns[:-1]) / (partitions - 1) for ns in (counts, sizes))
     else:
@@ -174,13 +178,6 @@ def _lopsided(child: Operator, only_merged: bool) -> _Shuffle | None:
         return None
     writers = sum(map(bool, _by_task(exchange, "shuffle records written").values()))
     return _Shuffle(counts[-1], sizes[-1], int(typical), merged, writers)
-
-
-def _readers(child: Operator) -> Iterator[Operator]:
-    while child.kind != "Exchange" and len(child.children) == 1:
-        if child.kind == "AQEShuffleRead":
-            yield child
-        child = child.children[0]
 
 
 def _switches(run: Run, settings: Mapping[str, str]) -> Iterator[FailedCondition]:
@@ -226,27 +223,31 @@ def _shape(
 
 def _relies_on_partitioning(above: list[Operator]) -> str | None:
     """An operator of the join's own stage that needs all rows of a key in one task."""
-    aggregates = 0
-    for operator in above:
+    operators = [operator for operator in above if operator.kind not in stages.CODEGEN]
+    for operator, parent in zip_longest(operators, operators[1:]):
         if "Exchange" in operator.kind or operator.kind.startswith("Subquery"):
             break
-        # The first aggregate is the partial one, which works on any partitioning.
-        aggregates += operator.kind.endswith("Aggregate")
-        if aggregates == 2:
+        if operator.kind.endswith("Aggregate") and not _is_partial(operator, parent):
             return "aggregate"
         if operator.kind in ("Window", "SortMergeJoin", "ShuffledHashJoin"):
             return "window" if operator.kind == "Window" else "join"
     return None
 
 
+def _is_partial(aggregate: Operator, parent: Operator | None) -> bool:
+    """The half before a shuffle, which works on any partitioning. DISTINCT has no function."""
+    before_shuffle = parent is not None and parent.kind == "Exchange"
+    return "partial_" in aggregate.detail or (before_shuffle and "functions=[]" in aggregate.detail)
+
+
 def _sizes(shuffle: _Shuffle, settings: Mapping[str, str]) -> Iterator[FailedCondition]:
     threshold, advisory = parse_size(settings[_THRESHOLD]), parse_size(settings[_ADVISORY])
     factor = float(settings[_FACTOR])
-    quarter = f"{max(shuffle.largest // 4 // KIB, 1)}k"
+    piece = as_setting(2 ** (shuffle.largest // 8).bit_length())  # an eighth to a quarter
     if shuffle.largest <= threshold:
         size, limit = apart(shuffle.largest, threshold)
         why = f"{size} is not over the {limit} at which AQE calls a partition skewed."
-        yield FailedCondition("threshold", why, {_THRESHOLD: quarter})
+        yield FailedCondition("threshold", why, {_THRESHOLD: piece})
     if shuffle.largest <= factor * shuffle.typical:
         ratio = shuffle.largest / shuffle.typical
         typical = "the mean of the others" if shuffle.merged else "the median"
@@ -255,7 +256,7 @@ def _sizes(shuffle: _Shuffle, settings: Mapping[str, str]) -> Iterator[FailedCon
         yield FailedCondition("factor", why, lower)
     if shuffle.largest < _MERGE_FACTOR * advisory:
         why = f"It cuts pieces of about {amount(advisory)}, so this partition would be one piece."
-        yield FailedCondition("advisory size", why, {_ADVISORY: quarter})
+        yield FailedCondition("advisory size", why, {_ADVISORY: piece})
     if shuffle.map_tasks == 1:
         why = "It cuts only between map tasks, and one map task wrote this whole side."
         yield FailedCondition("one map task", why)

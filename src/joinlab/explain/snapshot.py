@@ -1,5 +1,6 @@
 """What Spark's planner knew and chose, as plain values that need no JVM."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -60,6 +61,12 @@ class Operator:
     source: Source | None = None
     detail: str = ""  # a join's type, or a filter's condition
     rows: tuple[Row, Row] | None = None  # in and out, where the estimate changed
+
+    def sources(self) -> Iterator[Source]:
+        if self.source:
+            yield self.source
+        for child in self.children:
+            yield from child.sources()
 
 
 @dataclass(frozen=True)

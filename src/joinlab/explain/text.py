@@ -13,10 +13,20 @@ _GLUE = "\N{NO-BREAK SPACE}"
 _MARGIN = 18
 
 
-def headline(join: JoinExplanation) -> str:
+def _headline(join: JoinExplanation) -> str:
     verb = "hashing" if join.strategy == "SHJ" else "broadcasting"
     build = f", {verb} {join.build.name}" if join.build else ""
     return f"{join.strategy} ({STRATEGY_NAMES[join.strategy]}){build}"
+
+
+def numbered(explanation: Explanation) -> Iterator[tuple[str, JoinExplanation | None]]:
+    """Each join under its heading, or the heading alone where the plan repeats a join."""
+    for index, join in enumerate(explanation.joins):
+        first = explanation.joins.index(join)
+        if first < index:
+            yield f"{index + 1}. {join.title}: {join.strategy}, the same as {first + 1}", None
+        else:
+            yield f"{index + 1}. {join.title}: {_headline(join)}", join
 
 
 def description(join: JoinExplanation) -> str:
@@ -36,10 +46,13 @@ def details(join: JoinExplanation) -> Iterator[tuple[str, str]]:
         yield "Note", note
 
 
+def opening(explanation: Explanation) -> list[tuple[str, str]]:
+    """Ignored hints come first: they are most often the answer that the reader came for."""
+    return [("Ignored hint", str(hint)) for hint in explanation.ignored_hints]
+
+
 def closing(explanation: Explanation) -> Iterator[tuple[str, str]]:
     """Labelled paragraphs about the query as a whole."""
-    for hint in explanation.ignored_hints:
-        yield "Ignored hint", str(hint)
     for adaptation in explanation.adaptations:
         yield "AQE", adaptation.text
     for partition in explanation.unsplit:
@@ -84,10 +97,12 @@ def _table(label: str, rows: list[tuple[str, ...]]) -> Iterator[str]:
 
 
 def as_text(explanation: Explanation) -> str:
-    blocks = []
-    for number, join in enumerate(explanation.joins, 1):
+    blocks = ["\n".join(_paragraph(*row) for row in opening(explanation))]
+    for title, join in numbered(explanation):
+        if join is None:
+            blocks.append(title)
+            continue
         rows = [("Join", description(join)), ("Why", join.reason), *details(join)]
-        title = f"{number}. {join.title}: {headline(join)}"
         table = _table("Sizes", sizes(join)) if explanation.ran else ()
         blocks.append("\n".join([title, *(_paragraph(*row) for row in rows), *table]))
     blocks.append("\n".join(_paragraph(*row) for row in closing(explanation)))

@@ -1,6 +1,6 @@
 """The words and numbers that every part of an explanation shares."""
 
-from joinlab.units import size
+from joinlab.units import KIB, MIB, size
 
 STRATEGY_NAMES = {
     "BHJ": "broadcast hash join",
@@ -15,6 +15,14 @@ _LARGEST_LONG = 2**63 - 1
 def amount(n_bytes: int) -> str:
     """A size, even one of the astronomical estimates that products of unknown sizes make."""
     return "over 8 EiB" if n_bytes > _LARGEST_LONG else size(n_bytes)
+
+
+def as_setting(value: int | bool) -> str:
+    """A size or a flag as one would type it: 3145728 is '3m'."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    units = (f"{value // n}{unit}" for n, unit in ((MIB, "m"), (KIB, "k")) if value % n == 0)
+    return next(units, str(value)) if value > 0 else str(value)
 
 
 def apart(a: int, b: int) -> tuple[str, str]:

@@ -1,0 +1,37 @@
+"""Three small tables in a session of their own, for tests that only plan."""
+
+import duckdb
+import pytest
+
+from joinlab.cluster.planner import read_plan
+from joinlab.cluster.session import fresh
+from joinlab.explain import explain
+
+ROWS = {"small": 60, "medium": 4_000, "large": 40_000}
+COLUMNS = """
+    i AS id, IF(i % 13 = 0, NULL, i % 900) AS k, i % 6 AS j, md5(i::VARCHAR) AS s,
+    i * 3 AS lo, i * 3 + 8 AS hi
+"""
+SETTINGS = {"spark.sql.autoBroadcastJoinThreshold": "30k", "spark.sql.shuffle.partitions": "200"}
+
+
+@pytest.fixture(scope="session")
+def session(spark, tmp_path_factory):
+    """Only `small` is within the threshold."""
+    private = fresh(spark, "SELECT 1", SETTINGS).sparkSession
+    folder = tmp_path_factory.mktemp("tables")
+    for name, rows in ROWS.items():
+        path = str(folder / f"{name}.parquet")
+        duckdb.sql(f"SELECT {COLUMNS} FROM range({rows}) r(i)").write_parquet(path)
+        schema = "id long, k long, j long, s string, lo long, hi long"
+        private.read.schema(schema).parquet(path).createOrReplaceTempView(name)
+    return private
+
+
+@pytest.fixture(scope="session")
+def why(session):
+    def plan(query, conf=None, run=None):
+        original = None if isinstance(query, str) else query
+        return explain(read_plan(fresh(session, query, conf), original), run)
+
+    return plan
