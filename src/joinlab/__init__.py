@@ -15,6 +15,7 @@ _HOMES = {
     "Lab": "lab",
     "LabError": "errors",
     "Run": "runs.model",
+    "side_by_side": "charts.picture",
     "save_run": "runs.store",
     "load_run": "runs.store",
     "Variant": "compare.model",

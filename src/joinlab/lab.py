@@ -12,7 +12,7 @@ from joinlab.cluster.core import Cluster
 from joinlab.cluster.session import Query, fresh, original_of
 from joinlab.cluster.settings import Conf, as_text
 from joinlab.cluster.shape import default_shape, reshape
-from joinlab.compare.measure import compare, with_oracle
+from joinlab.compare.measure import checked_rows, compare, with_oracle
 from joinlab.compare.model import Comparison, Variant
 from joinlab.compare.named import Named, named
 from joinlab.data.catalog import register_tables
@@ -144,6 +144,14 @@ class Lab:
                 report(1, "Checking the rows against DuckDB")
                 result = with_oracle(result, self.cluster, self.dataset, spec.reference_sql)
         return result
+
+    def same_rows(self, first: Query, second: Query, conf: Conf | None = None) -> bool:
+        """Whether two queries return the same rows, in any order. Neither result is collected."""
+        frames = [fresh(self.spark, query, conf) for query in (first, second)]
+        with self.cluster.borrow(self.executors):
+            return checked_rows(self.cluster, frames[0], "first") == checked_rows(
+                self.cluster, frames[1], "second"
+            )
 
     def why(self, query: Query | Run, conf: Conf | None = None) -> "Explanation":
         """Explains Spark's choice for each join, without running anything.

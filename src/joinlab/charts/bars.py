@@ -1,13 +1,15 @@
 """Runs side by side: one row for each run, one panel for each measure."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import altair as alt
 
 from joinlab import units
-from joinlab.charts import theme, vega
+from joinlab.charts import svg, theme, vega
 from joinlab.charts.svg import Block
+from joinlab.errors import LabError
 from joinlab.runs.model import Run
 
 
@@ -27,7 +29,7 @@ SPILL = Measure("Spilled", "bytes", lambda run: run.spill_bytes, units.size)
 GC = Measure("GC time", "% of task time", lambda run: 100 * run.gc_share, "{:.0f}%".format)
 TOP_TASK = Measure("Largest task", "shuffle rows", lambda run: run.max_task_rows, "{:,.0f}".format)
 
-MEASURES = {
+_MEASURES = {
     "time": WALL,
     "shuffle": SHUFFLE,
     "broadcast": BROADCAST,
@@ -36,7 +38,7 @@ MEASURES = {
     "top_task": TOP_TASK,
 }
 
-_LABEL_ROOM = 58
+_LABEL_ROOM, _NAME_ROOM, _NARROWEST = 58, 420, 150
 
 
 def colour_of(run: Run) -> str:
@@ -45,11 +47,24 @@ def colour_of(run: Run) -> str:
     return theme.COLOURS[strategies.pop()] if len(strategies) == 1 else theme.NEUTRAL
 
 
-def legend_of(runs: Sequence[Run]) -> dict[str, str]:
+def measures(names: Iterable[str]) -> list[Measure]:
+    try:
+        return [_MEASURES[name] for name in names]
+    except KeyError as unknown:
+        raise LabError(f"{unknown} is not one of the charts: {', '.join(_MEASURES)}.") from None
+
+
+def footnotes(runs: Sequence[Run]) -> list[Block]:
+    """What goes under the bars: the key to the colours, and the cause of each failure."""
+    failures = [f"{run.label}: failed. {run.error}" for run in runs if run.error]
+    return [legend(runs), *(svg.paragraph(line, colour=theme.ALARM) for line in failures)]
+
+
+def legend(runs: Sequence[Run]) -> Block:
     used = {colour_of(run) for run in runs}
     names = {f"ran as {name}": colour for name, colour in theme.COLOURS.items()}
     names["a mix of strategies, or no join"] = theme.NEUTRAL
-    return {name: colour for name, colour in names.items() if colour in used}
+    return svg.legend({name: colour for name, colour in names.items() if colour in used})
 
 
 def _panel(
@@ -71,16 +86,19 @@ def _panel(
             "colour": colour_of(run),
             "opacity": 1 if current in (None, run.label) else 0.5,
             "repeats": list(run.timings) if timed and value and len(run.timings) > 1 else [],
-            "says": f"{measure.title}, {run.label}: {'failed' if run.error else measure.text(value)}",
+            "says": f"{measure.title}, {run.label}: {run.error or measure.text(value)}",
         }
         for run, value, tip in zip(runs, values, tips, strict=True)
     ]
-    names = alt.Axis(ticks=False, domain=False, labelLimit=260, labelPadding=6, labelFontSize=12)
+    names = alt.Axis(
+        ticks=False, domain=False, labelLimit=_NAME_ROOM, labelPadding=6, labelFontSize=12
+    )
     base = alt.Chart(vega.rows(records)).encode(
         y=alt.Y("run:N", sort=None, title=None, axis=names if first else None)
     )
     scale = alt.Scale(domain=[0, top * width / (width - _LABEL_ROOM)], nice=False)
-    axis = alt.Axis(tickCount=3, format="~s" if top >= 10_000 else "~g", title=unit)
+    number = f"format(datum.value, '{'~s' if top >= 10_000 else '~f'}')"
+    axis = alt.Axis(tickCount=3, labelExpr=number, title=unit)
     layers = [
         base.mark_bar(height=16).encode(
             x=alt.X("value:Q", scale=scale, axis=axis),
@@ -103,7 +121,12 @@ def _panel(
 
 def run_bars(runs: Sequence[Run], measures: Sequence[Measure], current: str | None = None) -> Block:
     """`current` is the label of the run to pick out; the others are drawn paler."""
-    names = min(260, max(len(run.label) for run in runs) * 6.3) + 12
-    width = (theme.WIDTH - 40 - names) / len(measures) - 18
-    panels = [_panel(runs, m, width, m is measures[0], current) for m in measures]
-    return vega.render(alt.HConcatChart(hconcat=panels))
+    names = min(_NAME_ROOM, max(len(run.label) for run in runs) * 6.1) + 12
+    room = theme.WIDTH - 40 - names
+    across = min(len(measures), int(room // _NARROWEST))
+    across = ceil(len(measures) / ceil(len(measures) / across))  # rows of even length
+    panels = [
+        _panel(runs, measure, room / across - 18, index % across == 0, current)
+        for index, measure in enumerate(measures)
+    ]
+    return vega.render(alt.ConcatChart(concat=panels, columns=across))

@@ -29,7 +29,7 @@ def plan_choice(explanation: Explanation) -> list[Block]:
             "side": f"{side.name}|{index}{which}",
             "estimate": _on_axis(side.estimate),
             "text": units.size(side.estimate) if side.estimate < 2**62 else "unknown or huge",
-            "flip": side.estimate > 2**28,
+            "flip": side.estimate > 2**28 or 2**12 < side.estimate <= threshold,
             "colour": theme.COLOURS[join.strategy],
             "fill": theme.COLOURS[join.strategy] if side == join.candidate else "white",
         }

@@ -1,7 +1,6 @@
 """A Comparison on one card."""
 
 from joinlab.charts import bars, svg, theme
-from joinlab.charts.run import provenance
 from joinlab.compare.model import Comparison
 
 
@@ -15,12 +14,11 @@ def comparison_card(comparison: Comparison) -> str:
         if repeats > 1
         else "Bars show one run after a warm-up."
     )
-    rows = [measures] if len(measures) <= 4 else [measures[:3], measures[3:]]
     trouble = ("differ", " failed. ")
     blocks = [
-        svg.heading(comparison.title, f"{provenance(runs[0])}. {method}"),
-        *(bars.run_bars(runs, row) for row in rows),
-        svg.legend(bars.legend_of(runs)),
+        svg.heading(comparison.title, f"{runs[0].provenance}. {method}"),
+        bars.run_bars(runs, measures),
+        bars.legend(runs),
         *(
             svg.paragraph(
                 line, colour=theme.ALARM if any(w in line for w in trouble) else theme.INK

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from joinlab.charts import bars, svg, theme
+from joinlab.charts import bars, svg
 from joinlab.charts.svg import Block
 from joinlab.runs.model import Run
 
@@ -17,12 +17,5 @@ def history(
     return [
         svg.heading("Measured runs", note),
         bars.run_bars(runs, measures, current.label if current else ""),
-        svg.legend(bars.legend_of(runs)),
-        *(
-            svg.paragraph(
-                f"Run {run.label.partition('.')[0]} failed. {run.error}", colour=theme.ALARM
-            )
-            for run in runs
-            if run.error
-        ),
+        *bars.footnotes(runs),
     ]

@@ -14,7 +14,7 @@ _HIDDEN = re.compile(
     "WholeStageCodegen|InputAdapter|ColumnarToRow|RowToColumnar|Project|AdaptiveSparkPlan"
     "|.*QueryStage|OverwriteByExpression"
 )
-_PASS_ROWS_ON = ("Sort", "AQEShuffleRead", "BroadcastExchange")
+_PASS_ROWS_ON = ("Sort", "BroadcastExchange")
 _BOX, _STEP, _GUTTER = 36, 54, 14
 
 
@@ -33,6 +33,8 @@ class _Node:
 
     @property
     def rows(self) -> int | None:
+        if self.operator.kind == "AQEShuffleRead":  # after a skew split, some rows are read twice
+            return self.children[0].operator.metric("records read")
         if self.operator.kind in _PASS_ROWS_ON and self.children:
             return self.children[0].rows
         return self.operator.rows

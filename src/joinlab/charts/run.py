@@ -8,15 +8,6 @@ from joinlab.charts.timeline import timeline
 from joinlab.runs.model import Run
 
 
-def provenance(run: Run) -> str:
-    where = (
-        "Measured live"
-        if run.source == "live"
-        else f"Recorded on {run.hardware or 'unknown hardware'}"
-    )
-    return f"{where}: {run.executors}" if run.executors else where
-
-
 def _figures(run: Run) -> Block:
     figures = {
         "time until it failed" if run.error else "wall time": units.seconds(run.seconds),
@@ -40,7 +31,7 @@ def run_card(run: Run) -> str:
     joins = " + ".join(run.strategies) or "no join"
     title = joins if run.label in ("query", joins) else f"{run.label}: {joins}"
     blocks = [
-        svg.heading(title, provenance(run)),
+        svg.heading(title, run.provenance),
         *([svg.paragraph(run.error, colour=theme.ALARM, bold=True)] if run.error else []),
         _figures(run),
         plan_picture(run.final_plan),

@@ -68,10 +68,7 @@ def compare(
         for run in runs:
             if not run.error and run.label not in prints:
                 # It failed once and then ran, and its rows must not go unchecked.
-                again = cluster.perform(partial(fingerprint, frame(run.label)), run.label, timeout)
-                if again.value is None:
-                    raise LabError(f"The rows of {run.label} could not be checked: {again.cause}")
-                prints[run.label] = again.value
+                prints[run.label] = checked_rows(cluster, frame(run.label), run.label, timeout)
 
     groups: dict[Fingerprint, list[str]] = defaultdict(list)
     for label in labels:
@@ -79,6 +76,15 @@ def compare(
             groups[prints[label]].append(label)
     rows = {label: found.rows for label, found in prints.items()}
     return Comparison(title, runs, rows, tuple(tuple(group) for group in groups.values()))
+
+
+def checked_rows(
+    cluster: Cluster, df: DataFrame, label: str, timeout: float | None = None
+) -> Fingerprint:
+    outcome = cluster.perform(partial(fingerprint, df), label, timeout)
+    if outcome.value is None:
+        raise LabError(f"The rows of the {label} query could not be checked: {outcome.cause}")
+    return outcome.value
 
 
 def with_oracle(result: Comparison, cluster: Cluster, dataset: Dataset, sql: str) -> Comparison:

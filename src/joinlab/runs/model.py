@@ -124,6 +124,11 @@ class Run:
         return max((task.shuffle_rows for task in self.task_records), default=0)
 
     @property
+    def provenance(self) -> str:
+        where = "Measured live" if self.source == "live" else f"Recorded on {self.hardware}"
+        return f"{where}: {self.executors}" if self.executors else where
+
+    @property
     def tasks(self) -> "pd.DataFrame":
         import pandas as pd
 

@@ -79,7 +79,8 @@ class Operator:
     @property
     def rows(self) -> int | None:
         """Rows that left this operator, where Spark counts them."""
-        return self.metric("records read" if self.kind == "Exchange" else "number of output rows")
+        shuffle = self.kind == "Exchange"
+        return self.metric("shuffle records written" if shuffle else "number of output rows")
 
     @property
     def text(self) -> str:

@@ -35,7 +35,7 @@ _KINDS = {
     "columns": _Kind("Columns kept", lambda kept: str(len(kept)), "{} col."),
     "hint": _Kind("Strategy hint", lambda hint: hint or "none", "hint {}"),
     "aqe": _Kind("Adaptive execution", lambda on: "on" if on else "off", "AQE {}"),
-    "collector": _Kind("Garbage collector", str, "{}"),
+    "collector": _Kind("Garbage collector", str, "{} GC"),
 }
 
 

@@ -65,10 +65,10 @@ class Explorer:
             raise LabError("To move columns or sliders, pass a function that builds the query.")
         if callable(query) and not (columns or sliders):
             columns = lab.spark.table("products").columns[1:]
-        _check_names("controls", controls, BUILT_IN)
-        _check_names("charts", charts, list(bars.MEASURES))
+        if unknown := [name for name in controls if name not in BUILT_IN]:
+            raise LabError(f"{unknown[0]!r} is not one of the controls: {', '.join(BUILT_IN)}.")
         self._columns = tuple(columns or ())
-        self._measures = [bars.MEASURES[name] for name in charts]
+        self._measures = bars.measures(charts)
         session = fresh(lab.spark, "SELECT 1", self._conf).sparkSession
         now = {
             "threshold": session.conf.get(_THRESHOLD),
@@ -239,8 +239,3 @@ class Explorer:
                     f"Measured: {self._runs[keys[runs.index(now)]].label} has these settings."
                 )
                 self.view.save()
-
-
-def _check_names(option: str, given: Sequence[str], known: Sequence[str]) -> None:
-    if unknown := [name for name in given if name not in known]:
-        raise LabError(f"{unknown[0]!r} is not one of the {option}: {', '.join(known)}.")

@@ -6,13 +6,12 @@ from html import escape
 from typing import Any
 
 import ipywidgets
-from IPython.display import DisplayHandle, display
 
 from joinlab.charts import svg, theme
+from joinlab.charts.picture import Picture
 from joinlab.charts.svg import Block
 from joinlab.errors import LabError
-
-_WIDGET = "application/vnd.jupyter.widget-view+json"
+from joinlab.widgets.still import Still
 
 
 class View:
@@ -25,8 +24,7 @@ class View:
         line = ipywidgets.HBox([self.again, self.bar, self.status])
         self.box = ipywidgets.VBox([controls, self.error, self.plan, line, self.runs])
         self._blocks: dict[str, Sequence[Block]] = {"plan": (), "runs": ()}
-        self._nothing = ipywidgets.Box()
-        self._stills: list[DisplayHandle] = []
+        self._still = Still()
 
     def draw(self, part: str, blocks: Sequence[Block]) -> None:
         self._blocks[part] = blocks
@@ -50,26 +48,14 @@ class View:
         self.say("Stopped by the error above. Move a control to try again.")
 
     def show(self) -> None:
-        """Displays the widget, and a twin for readers with no kernel.
-
-        A viewer that runs widgets draws the twin as an empty one. GitHub draws its picture.
-        """
-        note = "The controls appear here when you run this cell."
-        display({**self.box._repr_mimebundle_(), "text/plain": note}, raw=True)  # type: ignore[no-untyped-call]
-        self._stills.append(display(self._still(), raw=True, display_id=True))  # type: ignore[no-untyped-call]
+        self._still.show(self.box, self._picture())
 
     def save(self) -> None:
-        """Brings the twin up to date."""
-        for still in self._stills:
-            still.update(self._still(), raw=True)  # type: ignore[no-untyped-call]
+        """Brings the saved notebook's picture up to date."""
+        self._still.update(self._picture())
 
-    def _still(self) -> dict[str, Any]:
-        blocks = [*self._blocks["plan"], *self._blocks["runs"]] or [svg.paragraph("Not run yet.")]
-        return {
-            _WIDGET: self._nothing._repr_mimebundle_()[_WIDGET],
-            "image/svg+xml": svg.card(blocks, "The explorer's charts", gap=6),
-            "text/plain": "The explorer's charts",
-        }
+    def _picture(self) -> Picture:
+        return Picture("The explorer's charts", [*self._blocks["plan"], *self._blocks["runs"]])
 
 
 def _brief(error: Exception) -> str:

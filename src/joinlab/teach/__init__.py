@@ -1,0 +1,1 @@
+"""Pictures and widgets that belong to particular lessons."""
