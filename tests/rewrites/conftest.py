@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import reduce
 
 import pytest
 from pyspark.sql import functions as F
@@ -56,13 +57,7 @@ def assert_same():
             for role, df in (("actual", actual), ("expected", expected)):
                 # As text, NaN equals NaN while -0.0 differs from 0.0.
                 texts.append(df.select(F.lit(f"{role} {case}"), F.struct("*").cast("string")))
-        while len(texts) > 1:
-            texts = [
-                a.union(texts[i + 1]) if i + 1 < len(texts) else a
-                for i, a in enumerate(texts)
-                if i % 2 == 0
-            ]
-        rows = Counter(map(tuple, texts[0].coalesce(2).collect()))
+        rows = Counter(map(tuple, reduce(lambda a, b: a.union(b), texts).coalesce(2).collect()))
         sizes = {}
         for case in cases:
             actual, expected = (

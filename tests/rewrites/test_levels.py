@@ -1,4 +1,4 @@
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from joinlab.rewrites.levels import ORDINARY_BUCKETS, SPARE_COPIES, plan_levels
@@ -18,7 +18,6 @@ def test_a_large_minority_of_short_ranges_keeps_narrow_buckets():
     assert [level.width for level in plan_levels({1: 400, 30: 600}, None, 8)] == [1, 2**29]
 
 
-@settings(derandomize=True, deadline=None)
 @given(
     st.dictionaries(st.integers(-999, 1002), st.integers(1, 10**9), min_size=1)
     | st.dictionaries(st.integers(0, 30), st.integers(1, 10**4), min_size=1),

@@ -41,9 +41,11 @@ def test_generated_ranges_give_the_plain_join(session, assert_same, seed, width)
     assert sizes["left"] > sizes["inner"] > 500
 
 
-LONGS = "-9223372036854775808L, -9223372036854775807L, -1L, 0L, 9223372036854775806L, " + (
-    "9223372036854775807L"
-)
+def test_with_broadcasts_adaptive_execution_and_generated_code(spark, assert_same):
+    assert_same({"left": both(*generated(spark, seed=4), "left")})
+
+
+LONGS = ", ".join(f"{n}L" for n in (-(2**63), 1 - 2**63, -1, 0, 2**63 - 2, 2**63 - 1))
 DOUBLES = "double('-inf'), -1.7E308, -0D, 0D, 4.9E-324, 0.1D, 1.7E308, double('inf'), double('NaN')"
 DATES = "DATE'0001-01-01', DATE'1969-12-31', DATE'2024-03-10', DATE'2024-03-11', DATE'9999-12-31'"
 # In New York, 02:30 on this day does not exist, and becomes 03:30 when it is given a zone.
@@ -99,13 +101,12 @@ def test_awkward_names_and_empty_sides(session, draw, assert_same):
         "no ranges": both(points, ranges.limit(0), "left_outer"),
         "all reversed": both(points, ranges.where("lo > hi"), "LEFT"),
     }
-    for names in (["a.b", "_joinlab_0", "_joinlab_0", "a.b", "`h` i", "_JOINLAB_3"],):
-        cases["names"] = (
-            range_join(
-                points.toDF(*names[:3]), ranges.toDF(*names[3:]), "A.B", "a.b", "`h` i", "left"
-            ),
-            both(points, ranges, "left")[1].toDF(*names),
-        )
+    names = ["a.b", "_joinlab_0", "_joinlab_0", "a.b", "`h` i", "_JOINLAB_3"]
+    renamed = points.toDF(*names[:3]), ranges.toDF(*names[3:])
+    cases["names"] = (
+        range_join(*renamed, "A.B", "a.b", "`h` i", "left"),
+        both(points, ranges, "left")[1].toDF(*names),
+    )
     a, b = ranges.alias("a"), ranges.alias("b")
     cases["self-join"] = (
         range_join(ranges, ranges, "v", "lo", "hi", "left"),

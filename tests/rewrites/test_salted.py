@@ -41,6 +41,12 @@ def test_any_choice_of_hot_keys_gives_the_plain_join(session, assert_same, seed,
     assert min(sizes.values()) > 20
 
 
+def test_with_broadcasts_adaptive_execution_and_generated_code(spark, assert_same):
+    left, right, hot = generated(spark, seed=3)
+    salted = salted_join(left, right, ["c", "k"], "full", hot_keys=hot)
+    assert_same({"full": (salted, left.join(right, ["c", "k"], "full"))})
+
+
 def test_found_keys_hot_on_either_side_matched_or_not(compiled, assert_same):
     compiled.conf.set("spark.sql.shuffle.partitions", 6)
 
@@ -59,8 +65,10 @@ def test_found_keys_hot_on_either_side_matched_or_not(compiled, assert_same):
 
 def test_every_spelling_of_how(session):
     left, right = session.sql("SELECT 1 a, 2 k"), session.sql("SELECT 2L k, 3 b")
-    spellings = """inner cross outer full fullouter full_outer left leftouter left_outer right
-        rightouter right_outer semi leftsemi left_semi anti leftanti left_anti LEFT_Outer""".split()
+    spellings = ["inner", "cross", "outer", "semi", "anti", "LEFT_Outer"]
+    for side in ("left", "right", "full"):
+        spellings += [side, f"{side}outer", f"{side}_outer"]
+    spellings += ["leftsemi", "left_semi", "leftanti", "left_anti"]
     for how in [*spellings, None]:
         assert salted_join(left, right, "k", how, hot_keys=[]).schema == (
             left.join(right, "k", how).schema

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 from pyspark.sql import Column, DataFrame
@@ -40,13 +40,15 @@ class Key:
     def names(self) -> list[str]:
         return [part.name for part in self.parts]
 
+    @cached_property
     def is_null(self) -> Column:
         nulls = (column(part.name).cast(part.compared_as).isNull() for part in self.parts)
         return reduce(operator.or_, nulls)
 
+    @cached_property
     def tag(self) -> Column:
         """Null for a row that can match nothing."""
-        return F.when(~self.is_null(), self._tag_of([column(name) for name in self.names]))
+        return F.when(~self.is_null, self._tag_of([column(name) for name in self.names]))
 
     def tag_of_value(self, value: Any) -> Column:
         values = [value] if len(self.parts) == 1 else value

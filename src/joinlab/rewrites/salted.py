@@ -131,15 +131,15 @@ def _find_hot(
     """The hot keys, and whether null keys need spreading."""
     left, right = (
         # Spark drops the other null keys before the shuffle.
-        side if sign in _KEEPS_UNMATCHED[kind] else side.where(~key.is_null())
+        side if sign in _KEEPS_UNMATCHED[kind] else side.where(~key.is_null)
         for sign, side in sides.items()
     )
     if given:
-        tag = F.when(key.tag().isin(given), key.tag())
+        tag = F.when(key.tag.isin(given), key.tag)
         total, counts = count_tags(left, right, key, tag, limit=len(given) + 1)
     else:
         most = math.ceil(frames.shuffle_partitions(left) / _HOT_SHARE)
-        total, counts = count_tags(left, right, key, key.tag(), limit=most)
+        total, counts = count_tags(left, right, key, key.tag, limit=most)
         counts = [c for c in counts if c.left + c.right >= max(total / most, _HOT_ROWS)]
     hot = []
     for count in counts:
@@ -169,7 +169,7 @@ def _join(
         if sign in spread:
             own = F.when(slices > 0, F.pmod(_row_hash(side), slices)).otherwise(own)
         if sign in _KEEPS_UNMATCHED[kind]:
-            own = F.when(key.is_null(), _row_hash(side)).otherwise(own)
+            own = F.when(key.is_null, _row_hash(side)).otherwise(own)
         own = F.coalesce(own, F.lit(0))  # or Spark works it out twice, once to test for null
         if -sign in spread:
             copies = F.sequence(F.lit(0).cast("long"), -slices - 1)
@@ -193,9 +193,9 @@ def _fan(key: Key, hot: list[_Hot]) -> Column:
     groups = defaultdict(list)
     for one in hot:
         groups[one.side * one.salts].append(one.tag)
-    fan, tag = F.lit(0), key.tag()
+    fan = F.lit(0)
     for signed_salts, tags in groups.items():
-        fan = F.when(tag.isin(tags), signed_salts).otherwise(fan)
+        fan = F.when(key.tag.isin(tags), signed_salts).otherwise(fan)
     return fan
 
 
