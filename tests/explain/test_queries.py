@@ -205,6 +205,48 @@ def test_a_syntax_error_gets_sparks_message_and_position(why):
     assert "org.apache" not in str(raised.value)
 
 
+def test_an_error_from_the_optimizer_has_no_stack_trace_either(why):
+    with pytest.raises(LabError, match="cannot plan this query: Detected implicit cart") as raised:
+        why("SELECT * FROM small, large", {"spark.sql.crossJoin.enabled": False})
+    assert "\n" not in str(raised.value)
+
+
+def test_a_condition_that_became_filters_is_accounted_for(why):
+    [moved] = why("SELECT * FROM large l JOIN small t ON l.k = 1 AND t.k = 1").joins
+    [never_had_one] = why("SELECT * FROM large CROSS JOIN small").joins
+    assert moved.condition is never_had_one.condition is None
+    assert "took the condition out" in moved.notes[0]
+    assert never_had_one.notes == ()
+
+
+@pytest.mark.parametrize(
+    ("sql", "says"),
+    [
+        ("SELECT 1", "has no join"),
+        ("SELECT DISTINCT l.k FROM large l LEFT JOIN small USING (j)", "removed every join"),
+        (
+            "WITH RECURSIVE r(n) AS (SELECT 1L UNION ALL SELECT hi FROM r JOIN small ON n = id) "
+            "SELECT * FROM r",
+            "recursive CTE",
+        ),
+    ],
+)
+def test_a_plan_with_no_join_to_explain_says_why(why, sql, says):
+    explanation = why(sql)
+    assert explanation.joins == ()
+    assert says in str(explanation)
+
+
+def test_an_asof_join_is_not_called_no_join(spark, why):
+    key = "spark.sql.join.asofJoin.enabled"
+    spark.conf.set(key, "true")  # the parser reads the active session's settings
+    try:
+        sql = "SELECT * FROM large l ASOF JOIN small t MATCH_CONDITION (l.k >= t.k)"
+        assert "ASOF join has an operator of its own" in str(why(sql, {key: True}))
+    finally:
+        spark.conf.unset(key)
+
+
 @pytest.mark.parametrize(
     ("side", "source"),
     [

@@ -11,8 +11,10 @@ from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
+from joinlab.errors import LabError
 from joinlab.explain.outline import parse_outline
 from joinlab.explain.snapshot import (
     Operator,
@@ -58,7 +60,10 @@ def read_plan(df: DataFrame, original: DataFrame | None = None) -> Snapshot:
     session = execution.sparkSession()
     jvm = df.sparkSession._jvm
     with _active(jvm, session):
-        physical = execution.executedPlan()
+        try:
+            physical = execution.executedPlan()
+        except PySparkException as error:
+            raise LabError(f"Spark cannot plan this query: {str(error).splitlines()[0]}") from None
         optimized = list(parse_outline(execution.optimizedPlan().treeString()).walk())
         subqueries = any(node.subqueries for node in optimized)
         reader = _Reader(jvm, session.sessionState().conf(), subqueries)
@@ -70,8 +75,7 @@ def read_plan(df: DataFrame, original: DataFrame | None = None) -> Snapshot:
             settings=reader.settings,
             parsed=parse_outline(parsed.treeString()),
             analyzed=parse_outline(analyzed.treeString(), with_outputs),
-            # A logical plan prints physical operators only as the plan of cached data.
-            reads_cached_joins=any(node.kind in STRATEGIES for node in optimized),
+            operators=frozenset(node.kind for node in optimized),
         )
 
 

@@ -77,7 +77,7 @@ def _evidence(join: Operator, run: Run) -> str:
         run.settings.get(_ADAPTIVE_THRESHOLD, run.settings.get(THRESHOLD, "10m"))
     )
     if measured is None or measured > threshold:
-        return f": measured stages beneath {which} lowered its estimate"
+        return ", after measuring the stages beneath it"
     size, limit = apart(measured, threshold)
     return f": once shuffled, {which} measured {size}, within the {limit} threshold"
 

@@ -1,6 +1,5 @@
 """Puts a query's explanation together from a snapshot of its plans, and perhaps a run."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from joinlab.explain import adaptive, hints, stages
@@ -15,6 +14,10 @@ from joinlab.runs.model import Run
 from joinlab.runs.plan import Operator
 
 _SQL_TABLES = ("UnresolvedRelation", "UnresolvedTableValuedFunction", "UnresolvedInlineTable")
+_UNLISTED = {
+    "UnionLoop": "A recursive CTE is planned anew in each round, so no join inside it is listed.",
+    "AsOfJoin": "An ASOF join has an operator of its own, which these rules do not choose.",
+}
 
 
 def explain(snapshot: Snapshot, run: Run | None = None) -> Explanation:
@@ -27,7 +30,7 @@ def explain(snapshot: Snapshot, run: Run | None = None) -> Explanation:
     for planned in snapshot.joins:
         spelling = Spelling(query.slots(planned), sql, stacked)
         facts = gather_facts(planned, snapshot.settings, query, spelling)
-        joins.append(explain_join(planned, facts, spelling))
+        joins.append(explain_join(planned, facts, spelling, query))
         if joins[-1].agrees:
             written = {side: spelling.hint(facts[side].hint or "", side) for side in BOTH}
             ignored += hints.lost_in_planning(facts, written)
@@ -52,17 +55,18 @@ def _may_become_a_broadcast(join: JoinExplanation) -> bool:
     return join.rule in ("sortable keys", "hash table size") and join.candidate is not None
 
 
-def _missing_joins(snapshot: Snapshot) -> Iterator[str]:
+def _missing_joins(snapshot: Snapshot) -> list[str]:
+    notes = [note for kind, note in _UNLISTED.items() if kind in snapshot.operators]
     if snapshot.reads_cached_joins:
-        yield (
+        notes.append(
             "This query reads cached data that a join made. That join was planned when cache() was "
             "called, so it is not listed, and no setting changes it now. Unpersist it to see why."
         )
-    elif not snapshot.joins:
-        if any(node.kind == "Join" for node in snapshot.analyzed.walk()):
-            yield "The optimizer removed every join: none affects the result, or a side is empty."
-        else:
-            yield "This query has no join."
+    if notes or snapshot.joins:
+        return notes
+    if any(node.kind == "Join" for node in snapshot.analyzed.walk()):
+        return ["The optimizer removed every join: none affects the result, or a side is empty."]
+    return ["This query has no join."]
 
 
 def _after(run: Run, snapshot: Snapshot, explanation: Explanation) -> Explanation:

@@ -56,7 +56,9 @@ def gather_facts(join: PlannedJoin, settings: Settings, query: Query, spelling: 
     )
 
 
-def explain_join(join: PlannedJoin, facts: Facts, spelling: Spelling) -> JoinExplanation:
+def explain_join(
+    join: PlannedJoin, facts: Facts, spelling: Spelling, query: Query
+) -> JoinExplanation:
     rule, verdict = decide(facts)
     operators: dict[SideName, Operator] = {"left": join.left, "right": join.right}
     sides = {side: _side(facts[side], operators[side], facts.settings) for side in BOTH}
@@ -82,7 +84,7 @@ def explain_join(join: PlannedJoin, facts: Facts, spelling: Spelling) -> JoinExp
         },
         steps=tuple(_steps(facts, rule)),
         in_subquery=join.in_subquery,
-        notes=tuple(_notes(too_big)),
+        notes=tuple(_notes(too_big, query.lost_its_condition(join))),
     )
     return explanation if explanation.agrees else _disagreement(explanation)
 
@@ -164,7 +166,12 @@ def _rule_out(strategy: str, join: PlannedJoin, facts: Facts, spelling: Spelling
     return RuledOut(f"Spark tries a {STRATEGY_NAMES[winner.strategy]} first.", changes)
 
 
-def _notes(too_big: Operator | None) -> Iterator[str]:
+def _notes(too_big: Operator | None, lost_its_condition: bool) -> Iterator[str]:
+    if lost_its_condition:
+        yield (
+            "The optimizer took the condition out of the join. A term about one side becomes a "
+            "filter on that side, and a Python UDF over both runs after every pair has been made."
+        )
     if too_big and estimates.has_unknown_size(too_big):
         yield (
             "Spark treats a size that it does not know as enormous. ANALYZE TABLE, a loaded cache "

@@ -90,6 +90,8 @@ class Query:
         while len(operator.children) == 1:
             grouped |= operator.kind == "Aggregate"
             operator = operator.children[0]
+        if operator.kind == "UnionLoop":
+            return "a recursive CTE"
         sign = " ∪ " if operator.kind == "Union" else " ⋈ "  # noqa: RUF001
         name = sign.join(names if len(names) <= 3 else [names[0], f"{len(names) - 1} more"])
         return f"aggregated {name}" if grouped else name
@@ -124,18 +126,25 @@ class Query:
         leaves, tables = list(self.leaves(written)), self.tables(operator)
         return len(leaves) == len(tables) and all(self._among(t, set(leaves)) for t in tables)
 
+    def _written(self, join: PlannedJoin) -> tuple[Outline, ...] | None:
+        """The path to the JOIN in the query that has the same tables on the same sides."""
+        for path in self.paths:
+            sides = path[0].children if path[0].kind == "Join" else ()
+            if len(sides) == 2 and all(map(self._same, sides, (join.left, join.right))):
+                return path
+        return None
+
+    def lost_its_condition(self, join: PlannedJoin) -> bool:
+        path = None if join.condition else self._written(join)
+        return path is not None and ", " in path[0].arguments
+
     def slots(self, join: PlannedJoin) -> dict[SideName, Slot]:
         """Empty for a join that the optimizer made: by reordering, or from a set operation."""
-        for node, *above in self.paths:
-            if (
-                (node.kind, len(node.children)) == ("Join", 2)
-                and self._same(node.children[0], join.left)
-                and self._same(node.children[1], join.right)
-            ):
-                views = (re.search(r"(\w+)`?, \[", n.arguments) for n in above if n.kind == "View")
-                view = next((found[1] for found in views if found), None)
-                left, right = (Slot(_first_alias(child), view=view) for child in node.children)
-                return {"left": left, "right": right}
+        if path := self._written(join):
+            views = (re.search(r"(\w+)`?, \[", n.arguments) for n in path if n.kind == "View")
+            view = next((found[1] for found in views if found), None)
+            left, right = (Slot(_first_alias(child), view=view) for child in path[0].children)
+            return {"left": left, "right": right}
         subqueries = (sub for node, *_ in self.paths for sub in node.subqueries)
         if any(_is_one_select(sub) and self._same(sub, join.right) for sub in subqueries):
             return {"right": Slot(in_subquery=True)}

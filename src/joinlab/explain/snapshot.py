@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from joinlab.explain.outline import Outline
+from joinlab.runs.plan import STRATEGIES
 
 SideName = Literal["left", "right"]
 Origin = Literal[
@@ -97,4 +98,9 @@ class Snapshot:
     settings: Settings
     parsed: Outline
     analyzed: Outline
-    reads_cached_joins: bool = False
+    operators: frozenset[str] = frozenset()  # every kind that the optimized plan prints
+
+    @property
+    def reads_cached_joins(self) -> bool:
+        # A logical plan prints physical operators only as the plan of cached data.
+        return not self.operators.isdisjoint(STRATEGIES)
