@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 from pyspark.sql import SparkSession
 
 from joinlab.cluster.core import Cluster
+from joinlab.cluster.launch import check_options
 from joinlab.cluster.session import Query, fresh, original_of
 from joinlab.cluster.settings import Conf, as_text
-from joinlab.cluster.shape import default_shape, reshape
+from joinlab.cluster.shape import reshape
 from joinlab.compare.measure import checked_rows, compare, with_oracle
 from joinlab.compare.model import Comparison, Variant
 from joinlab.compare.named import Named, named
@@ -147,11 +148,13 @@ class Lab:
 
     def same_rows(self, first: Query, second: Query, conf: Conf | None = None) -> bool:
         """Whether two queries return the same rows, in any order. Neither result is collected."""
-        frames = [fresh(self.spark, query, conf) for query in (first, second)]
+        frames = {
+            "first": fresh(self.spark, first, conf),
+            "second": fresh(self.spark, second, conf),
+        }
+        peers = [df.schema for df in frames.values()]
         with self.cluster.borrow(self.executors):
-            return checked_rows(self.cluster, frames[0], "first") == checked_rows(
-                self.cluster, frames[1], "second"
-            )
+            return len({checked_rows(self.cluster, df, peers, n) for n, df in frames.items()}) == 1
 
     def why(self, query: Query | Run, conf: Conf | None = None) -> "Explanation":
         """Explains Spark's choice for each join, without running anything.
@@ -199,7 +202,7 @@ class Lab:
         options = self.options | _given(executors=executors, cores=cores, scale=scale, conf=conf)
         # A mistake in the options must not cost the learner the cluster that they have.
         check_scale(options["scale"])
-        default_shape(options["executors"], options["cores"])
+        check_options(options["executors"], options["cores"], options["conf"])
         if self.cluster.alive:
             self.cluster.check_keys(options["conf"])
         self.stop()

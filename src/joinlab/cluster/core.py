@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from pyspark.sql import DataFrame
 
-from joinlab import units
 from joinlab.cluster import launch, settings
 from joinlab.cluster.cells import guard_cells
 from joinlab.cluster.executors import ExecutorPool, write_options
@@ -16,7 +15,6 @@ from joinlab.cluster.home import Home
 from joinlab.cluster.jobs import Cancelled, Jobs, Outcome, Progress
 from joinlab.cluster.session import fresh
 from joinlab.cluster.settings import Conf
-from joinlab.cluster.shape import default_shape, reshape
 from joinlab.cluster.turns import Turns
 from joinlab.errors import LabError
 from joinlab.runs.eventlog import read_events
@@ -25,6 +23,7 @@ from joinlab.runs.model import Executors, Run
 
 T = TypeVar("T")
 
+_COLLECT_GARBAGE = "java_method('java.lang.System', 'gc')"
 # Scans, a shuffle, a sort and both kinds of join, with no broadcast of any size left behind.
 _WARM_UP = """
 SELECT /*+ MERGE(p), BROADCAST(s) */ *
@@ -38,9 +37,7 @@ class Cluster:
     def __init__(self, executors: int, cores: int, conf: Conf | None) -> None:
         launch.refuse_second_session()
         text = settings.as_text(conf)
-        shape = reshape(default_shape(executors, cores), text.get("spark.executor.memory"), None)
-        if page := text.get("spark.buffer.pageSize"):
-            shape = replace(shape, page_bytes=units.parse_size(page))
+        shape = launch.check_options(executors, cores, text)
         self.shape = shape
         """The learner's executors. A widget or an experiment may borrow another shape."""
         # The event log lists a query's settings only where they differ from those at launch.
@@ -117,7 +114,11 @@ class Cluster:
         cancel = cancel or threading.Event()
         self.pool.drain(cancel)
         self.pool.ready(cancel)
-        self.pool.drop_broadcasts()
+        if self.pool.drop_broadcasts():
+            # Or this query would be charged for collecting the last one's hash table.
+            slots = self.pool.shape.count * self.pool.shape.cores
+            collect = self.spark.range(slots, numPartitions=slots).selectExpr(_COLLECT_GARBAGE)
+            self._jobs.run(collect.collect, "collect garbage", None, cancel)
         if cancel.is_set():
             raise Cancelled
         outcome = self._jobs.run(action, label, timeout, cancel, progress)

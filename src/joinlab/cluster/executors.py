@@ -9,12 +9,14 @@ from typing import Any
 import psutil
 from pyspark.sql import SparkSession
 
+from joinlab import units
 from joinlab.cluster.jobs import Cancelled
 from joinlab.cluster.shape import jvm_options
 from joinlab.errors import LabError
 from joinlab.runs.model import Executors
 
 _START_SECONDS = 90
+_LARGE_PIECES = 4 * units.MIB  # compressed, so tens of MiB once built
 _DRAIN_SECONDS = 8  # longer than Spark's task reaper takes
 
 
@@ -62,21 +64,24 @@ class ExecutorPool:
         while self._busy() and time.monotonic() < deadline and not cancel.wait(0.05):
             pass
 
-    def drop_broadcasts(self) -> None:
-        """Executors keep a query's broadcast until the driver happens to collect its garbage.
+    def drop_broadcasts(self) -> bool:
+        """Clears earlier queries' broadcasts, and says whether they were large.
 
-        The driver's copy stays, so a DataFrame that needs one again simply fetches it.
+        Executors would keep them until the driver happens to collect its garbage. The driver's
+        copy stays, so a DataFrame that needs one again simply fetches it.
         """
         live = self._live()
-        held = {
-            int(block.split("_")[1])
-            for status in self._blocks.getStorageStatus()
-            if status.blockManagerId().executorId() in live
-            for block in status.blocks().keys().mkString(" ").split()
-            if block.startswith("broadcast_")
-        }
-        for broadcast in held:
-            self._blocks.removeBroadcast(broadcast, False, broadcast == max(held))
+        held, large = set(), False
+        for status in self._blocks.getStorageStatus():
+            if status.blockManagerId().executorId() in live:
+                blocks = status.blocks().keys().mkString(" ").split()
+                held |= {
+                    int(name.split("_")[1]) for name in blocks if name.startswith("broadcast_")
+                }
+                large |= status.memUsed() + status.diskUsed() - status.cacheSize() > _LARGE_PIECES
+        for broadcast in sorted(held):
+            self._blocks.removeBroadcast(broadcast, False, large)  # waits only if it matters
+        return large
 
     def _live(self) -> set[str]:
         return set(self._context.getExecutorIds().mkString(" ").split()) - self._retired

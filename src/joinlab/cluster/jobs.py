@@ -90,10 +90,10 @@ class Jobs:
         self._thread.shutdown(wait=False, cancel_futures=True)
 
     def _tasks(self, group: str) -> tuple[int, int]:
-        """Tasks finished and tasks in all, in the newest job."""
+        """Tasks finished and tasks in all, over the stages that are running."""
         tracker = self._context.statusTracker()
-        jobs = tracker.getJobIdsForGroup(group)
-        job = tracker.getJobInfo(max(jobs)) if jobs else None
-        stages = [tracker.getStageInfo(stage) for stage in job.stageIds] if job else []
-        started = [s for s in stages if s and s.numCompletedTasks + s.numActiveTasks]
-        return sum(s.numCompletedTasks for s in started), sum(s.numTasks for s in started)
+        jobs = filter(None, map(tracker.getJobInfo, tracker.getJobIdsForGroup(group)))
+        ours = {stage for job in jobs for stage in job.stageIds}
+        running = ours.intersection(tracker.getActiveStageIds())
+        stages = list(filter(None, map(tracker.getStageInfo, running)))
+        return sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)

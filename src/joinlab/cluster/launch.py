@@ -5,6 +5,7 @@ import secrets
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from py4j.protocol import Py4JError
@@ -13,9 +14,11 @@ from pyspark.errors import PySparkException
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
+from joinlab import units
 from joinlab.cluster import settings
 from joinlab.cluster.home import Home
 from joinlab.cluster.java import find_java
+from joinlab.cluster.shape import default_shape, reshape
 from joinlab.errors import LabError
 from joinlab.runs.model import Executors
 
@@ -57,6 +60,14 @@ _FIXED = {
     "spark.eventLog.compress": "false",
     "spark.eventLog.rolling.enabled": "false",
 }
+_DERIVED = {
+    "spark.master",
+    "spark.executor.cores",
+    "spark.authenticate.secret",
+    "spark.eventLog.dir",
+    "spark.sql.warehouse.dir",
+    "spark.local.dir",
+}
 _JVM_FLAGS = "-XX:-UsePerfData -Djava.net.preferIPv4Stack=true"
 # The driver plans, and runs little code often enough to repay the optimizing compiler.
 _DRIVER_FLAGS = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=160m -Xms256m"
@@ -83,6 +94,16 @@ def refuse_second_session() -> None:
             "This kernel already has a Spark session that the lab did not start. "
             "Call its stop(), or restart the kernel, and then call joinlab.start() first."
         )
+
+
+def check_options(executors: int, cores: int, conf: dict[str, str]) -> Executors:
+    """The executors that these options ask for."""
+    for key, value in conf.items():
+        if key in _DERIVED or _FIXED.get(key, value) != value:
+            raise LabError(f"The lab sets {key} itself. Leave it out of conf.")
+    shape = reshape(default_shape(executors, cores), conf.get("spark.executor.memory"), None)
+    page = conf.get("spark.buffer.pageSize")
+    return replace(shape, page_bytes=units.parse_size(page)) if page else shape
 
 
 def launch(home: Home, shape: Executors, conf: dict[str, str]) -> SparkSession:
@@ -121,7 +142,9 @@ def forget() -> None:
 
 
 def _properties(home: Home, shape: Executors, conf: dict[str, str]) -> dict[str, str]:
-    fixed = {
+    properties = {
+        **_DEFAULTS,
+        **conf,
         **_FIXED,
         "spark.master": f"local-cluster[{shape.count},{shape.cores},1024]",
         "spark.executor.cores": str(shape.cores),
@@ -130,18 +153,17 @@ def _properties(home: Home, shape: Executors, conf: dict[str, str]) -> dict[str,
         "spark.sql.warehouse.dir": str(home.path / "warehouse"),
         "spark.local.dir": str(home.path / "tmp"),
     }
-    if clash := sorted(key for key in conf.keys() & fixed.keys() if conf[key] != fixed[key]):
-        raise LabError(f"The lab sets {clash[0]} itself. Leave it out of conf.")
-    properties = {**_DEFAULTS, **conf, **fixed}
     properties["spark.default.parallelism"] = conf.get(
         "spark.default.parallelism", str(shape.count * shape.cores)
     )
     properties["spark.executor.memory"] = "1g"  # only what the workers book: see options_file
     properties["spark.buffer.pageSize"] = f"{shape.page_bytes}b"
+    # Integer-keyed hash tables have a memory manager of their own, which reads system properties.
+    page = f"-Dspark.buffer.pageSize={shape.page_bytes}b"
     common = f"{_JVM_FLAGS} {_quote(f'-Djava.io.tmpdir={home.path}/tmp')}"
     for role, flags in (
         ("driver", _DRIVER_FLAGS),
-        ("executor", _quote(f"-XX:VMOptionsFile={options_file(home)}")),
+        ("executor", f"{page} {_quote(f'-XX:VMOptionsFile={options_file(home)}')}"),
     ):
         key = f"spark.{role}.extraJavaOptions"
         properties[key] = f"{common} {flags} {conf.get(key, '')}"

@@ -127,7 +127,10 @@ def _transform(jvm: Any, node: Any, rule: Callable[[Any], Any]) -> Any:
     """Catalyst's transformUp, which takes a Scala function that py4j cannot supply."""
     children = node.children()
     changed = [_transform(jvm, children.apply(i), rule) for i in range(children.size())]
-    return rule(node.withNewChildren(jvm.PythonUtils.toSeq(changed)) if changed else node)
+    if changed:
+        # withNewChildren keeps children that equal the old ones, as a rebound scan does.
+        node = node.withNewChildrenInternal(jvm.PythonUtils.toSeq(changed).toIndexedSeq())
+    return rule(node)
 
 
 def _rebind_scan(node: Any, session: SparkSession) -> Any:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from pyspark.sql import DataFrame
+from pyspark.sql.types import StructType
 
 from joinlab.cluster.core import Cluster
 from joinlab.cluster.fingerprint import Fingerprint, fingerprint
@@ -42,6 +43,7 @@ def compare(
 
     # Before any work, so that a mistake in the last variant costs no time.
     frames = {label: frame(label) for label in labels}
+    peers = [frames[label].schema for label in labels if variants[label].equivalent]
     prints: dict[str, Fingerprint] = {}
     timed: dict[str, list[Run]] = defaultdict(list)
     with cluster.borrow(shape):
@@ -49,7 +51,9 @@ def compare(
             progress(next(steps), f"{label}: checking rows and warming up")
             cluster.warm_up()
             began = time.monotonic()
-            checked = cluster.perform(partial(fingerprint, frames.pop(label)), label, timeout)
+            checked = cluster.perform(
+                partial(fingerprint, frames.pop(label), peers), label, timeout
+            )
             if checked.value is not None:
                 prints[label] = checked.value
             if checked.value is None or time.monotonic() - began < _WARM_SECONDS:
@@ -68,7 +72,9 @@ def compare(
         for run in runs:
             if not run.error and run.label not in prints:
                 # It failed once and then ran, and its rows must not go unchecked.
-                prints[run.label] = checked_rows(cluster, frame(run.label), run.label, timeout)
+                prints[run.label] = checked_rows(
+                    cluster, frame(run.label), peers, run.label, timeout
+                )
 
     groups: dict[Fingerprint, list[str]] = defaultdict(list)
     for label in labels:
@@ -79,9 +85,13 @@ def compare(
 
 
 def checked_rows(
-    cluster: Cluster, df: DataFrame, label: str, timeout: float | None = None
+    cluster: Cluster,
+    df: DataFrame,
+    peers: list[StructType],
+    label: str,
+    timeout: float | None = None,
 ) -> Fingerprint:
-    outcome = cluster.perform(partial(fingerprint, df), label, timeout)
+    outcome = cluster.perform(partial(fingerprint, df, peers), label, timeout)
     if outcome.value is None:
         raise LabError(f"The rows of the {label} query could not be checked: {outcome.cause}")
     return outcome.value

@@ -1,5 +1,6 @@
 """Folds Spark's listener events into Runs. Every measurement comes through here."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ Event = Mapping[str, Any]
 
 # The log repeats the original's subtree under these, which would count its joins and bytes twice.
 _REUSED = ("ReusedExchange", "ReusedSubquery")
+# Runs get saved and shared, and where the files were is nobody else's business.
+_LOCATION = re.compile(r" Location: .*?,(?= PartitionFilters)")
 
 
 @dataclass
@@ -42,9 +45,9 @@ class _Execution:
         self.on_driver |= {metric_id: tuple(found) for metric_id, found in values.items()}
 
     def operator(self, node: Event) -> Operator:
-        name = node["nodeName"].strip()
+        name, detail = node["nodeName"].strip(), _LOCATION.sub("", node["simpleString"])
         if name in _REUSED:
-            return Operator(name, node["simpleString"])
+            return Operator(name, detail)
         metrics = {
             metric["name"]: Metric(
                 metric["metricType"],
@@ -54,7 +57,7 @@ class _Execution:
             for metric in node["metrics"]
         }
         children = tuple(self.operator(child) for child in node["children"])
-        return Operator(name, node["simpleString"], children, metrics)
+        return Operator(name, detail, children, metrics)
 
     def run(self) -> Run:
         return Run(

@@ -11,7 +11,6 @@ from pyspark.sql import DataFrame
 from joinlab import units
 from joinlab.charts import bars
 from joinlab.charts.choice import plan_choice
-from joinlab.charts.history import history
 from joinlab.cluster.jobs import Cancelled
 from joinlab.cluster.planner import read_plan
 from joinlab.cluster.session import Query, fresh, settings_stamp, with_hint
@@ -22,6 +21,7 @@ from joinlab.errors import LabError
 from joinlab.explain import Explanation, explain
 from joinlab.runs.model import Executors, Run
 from joinlab.widgets.controls import BUILT_IN, Controls, Setting
+from joinlab.widgets.history import History, Key
 from joinlab.widgets.latest import Latest, Ticket
 from joinlab.widgets.view import View
 
@@ -31,10 +31,6 @@ if TYPE_CHECKING:
 _THRESHOLD, _AQE = "spark.sql.autoBroadcastJoinThreshold", "spark.sql.adaptive.enabled"
 _SETTLE_SECONDS = 0.35  # a slider on its way somewhere should start no jobs
 _TIMEOUT_PER_SCALE = 120
-_RUNS_SHOWN = 8
-
-# A run stands for the controls and the session's own settings as they were.
-_Key = tuple[Setting, str]
 
 
 class Explorer:
@@ -68,7 +64,6 @@ class Explorer:
         if unknown := [name for name in controls if name not in BUILT_IN]:
             raise LabError(f"{unknown[0]!r} is not one of the controls: {', '.join(BUILT_IN)}.")
         self._columns = tuple(columns or ())
-        self._measures = bars.measures(charts)
         session = fresh(lab.spark, "SELECT 1", self._conf).sparkSession
         now = {
             "threshold": session.conf.get(_THRESHOLD),
@@ -86,8 +81,8 @@ class Explorer:
         )
         self.view = View(self.controls.view())
         self.explanation: Explanation | None = None
-        self._runs: dict[_Key, Run] = {}
-        self._numbers: dict[_Key, int] = {}
+        self._history = History(self.controls.shown, bars.measures(charts))
+        self._current: Key | None = None
         self._drawing = threading.RLock()
         self._planner, self._runner = Latest(self.view.fail), Latest(self.view.fail)
         self.controls.on_change(self._moved)
@@ -99,7 +94,7 @@ class Explorer:
     @property
     def runs(self) -> list[Run]:
         """Every setting measured so far, the most recently visited last."""
-        return list(self._runs.values())
+        return list(self._history.runs.values())
 
     def measure(self, **values: Any) -> Run:
         """Moves the controls, waits for the run, and returns it."""
@@ -110,11 +105,11 @@ class Explorer:
         setting = self.controls.setting
         key = self._key(setting)
         self._plan(setting)
-        if key not in self._runs:
+        if key not in self._history.runs:
             with self._lab.cluster.borrow(self._shape(setting)):
                 self._run(key, threading.Event())
         self._show_runs(key)
-        return self._runs[key]
+        return self._history.runs[key]
 
     def _ipython_display_(self) -> None:
         self.view.show()
@@ -131,7 +126,7 @@ class Explorer:
         }
         return {k: parsers[k](v) if k in parsers else v for k, v in values.items()}
 
-    def _key(self, setting: Setting) -> _Key:
+    def _key(self, setting: Setting) -> Key:
         return setting, f"{self._lab.options} {settings_stamp(self._lab.spark)}"
 
     def _shape(self, setting: Setting) -> Executors:
@@ -162,7 +157,7 @@ class Explorer:
 
     def _respond(self, setting: Setting, again: bool, ticket: Ticket) -> None:
         key = self._key(setting)
-        known = key in self._runs and not again
+        known = key in self._history.runs and not again
         if not known:
             self.view.say("Planning …", 0)
         try:
@@ -171,16 +166,16 @@ class Explorer:
             self.view.draw("plan", ())  # the last setting's plan would pass for this one's
             raise
         if not ticket.stale:
-            self._show_runs(key if known else None)
-            if not known:
-                self._runner.submit(partial(self._run_when_free, key))
+            self._runner.submit(None if known else partial(self._run_when_free, key))
+            if known or self._current:
+                self._show_runs(key if known else None)
 
     def _plan(self, setting: Setting) -> None:
         self.explanation = explain(read_plan(self._frame(setting)))
         self.view.draw("plan", plan_choice(self.explanation))
         self.view.fail(None)
 
-    def _run_when_free(self, key: _Key, ticket: Ticket) -> None:
+    def _run_when_free(self, key: Key, ticket: Ticket) -> None:
         cluster, setting = self._lab.cluster, key[0]
         while ticket.renew():
             self.view.say("Waiting for the cluster …", 0)
@@ -198,7 +193,7 @@ class Explorer:
                 self._show_runs(key)
             return
 
-    def _run(self, key: _Key, cancel: threading.Event) -> None:
+    def _run(self, key: Key, cancel: threading.Event) -> None:
         cluster, setting = self._lab.cluster, key[0]
         self.view.say(
             f"Getting executors with {units.mebibytes(setting['executor_memory'])} ready …", 0
@@ -212,30 +207,13 @@ class Explorer:
         timeout = _TIMEOUT_PER_SCALE * max(1, self._lab.options["scale"])
         run = cluster.measure(self._frame(setting), "explorer", timeout, cancel, report)
         with self._drawing:
-            number = self._numbers.setdefault(key, len(self._numbers) + 1)
-            self._runs[key] = replace(run, label=f"run {number}")
+            self._history.add(key, run)
 
-    def _show_runs(self, current: _Key | None) -> None:
+    def _show_runs(self, current: Key | None) -> None:
         with self._drawing:
-            if current:
-                self._runs[current] = self._runs.pop(current)  # so that it is among those shown
-            keys = sorted(list(self._runs)[-_RUNS_SHOWN:], key=self._numbers.__getitem__)
-            names = self.controls.shown
-            varied = [name for name in names if len({key[0][name] for key in keys}) > 1]
-            runs = [
-                replace(
-                    self._runs[key],
-                    label=f"{self._numbers[key]}. {key[0].describe(varied or names[:1])}",
-                )
-                for key in keys
-            ]
-            fixed = (
-                keys[0][0].describe(name for name in names if name not in varied) if keys else ""
-            )
-            now = runs[keys.index(current)] if current else None
-            self.view.draw("runs", history(runs, now, fixed, self._measures))
-            if now:
-                self.view.say(
-                    f"Measured: {self._runs[keys[runs.index(now)]].label} has these settings."
-                )
+            self._current = current
+            run = self._history.visit(current) if current else None
+            self.view.draw("runs", self._history.chart(current))
+            if run:
+                self.view.say(f"Measured: {run.label} has these settings.")
                 self.view.save()

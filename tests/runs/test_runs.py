@@ -1,0 +1,138 @@
+"""From events that the lab's cluster logged to Runs, files and pictures. Needs no Java."""
+
+import gzip
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from joinlab import LabError, load_run, save_run, side_by_side, units
+from joinlab.runs.eventlog import read_events
+from joinlab.runs.plan import Join, Operator
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def events():
+    """The star query as a sort-merge join, then a join that AQE turned into a broadcast."""
+    with gzip.open(HERE / "two_queries.jsonl.gz") as log:
+        return [json.loads(line) for line in log]
+
+
+@pytest.fixture(scope="module")
+def smj(events):
+    return read_events(events)[0]
+
+
+def words_in(svg):
+    return " ".join(ElementTree.fromstring(svg).itertext())
+
+
+def test_task_totals_agree_with_the_operators_own_counters(smj):
+    assert smj.joins == (Join("SMJ", "inner", None),)
+    assert smj.shuffle_bytes == smj.final_plan.total("Exchange", "shuffle bytes written") > 0
+    assert smj.tasks.input_rows.sum() == 2_000_200
+    assert smj.max_task_rows == max(
+        sum(
+            exchange.metrics["records read"].by_task.get(task, 0)
+            for exchange in smj.final_plan.find("Exchange")
+        )
+        for task in smj.tasks.task
+    )
+    assert smj.gc_share == pytest.approx(smj.tasks.gc_seconds.sum() / smj.tasks.seconds.sum())
+
+
+def test_the_first_and_the_final_plan_are_both_kept(events):
+    adapted = read_events(events)[1]
+    assert [join.strategy for join in adapted.first_plan.joins] == ["SMJ"]
+    assert adapted.strategies == ["BHJ"] and adapted.broadcast_bytes > 0
+
+
+def test_a_job_group_picks_out_its_own_query(events, smj):
+    group = next(event["jobGroupId"] for event in events if "jobGroupId" in event)
+    assert read_events(events, group) == [smj]
+
+
+@pytest.mark.parametrize(
+    ("line", "join"),
+    [
+        ("BroadcastHashJoin [k#1], [k#2], LeftAnti, BuildRight, true", ("BHJ", "anti", "right")),
+        (
+            "SortMergeJoin(skew=true) [Inner#1, Cross#3], [a#2, b#4], LeftOuter",
+            ("SMJ", "left", None),
+        ),
+        (
+            "ShuffledHashJoin [k#1], [k#2], ExistenceJoin(e#9), BuildRight",
+            ("SHJ", "existence", "right"),
+        ),
+        ("BroadcastNestedLoopJoin BuildLeft, FullOuter, (a#1 < b#2)", ("BNLJ", "full", "left")),
+        ("CartesianProduct (a#1 < b#2)", ("Cartesian", "inner", None)),
+    ],
+)
+def test_a_joins_line_is_read(line, join):
+    assert Operator(line.split()[0], line).join == Join(*join)
+
+
+def test_a_saved_run_comes_back_whole_and_marked_as_recorded(smj, tmp_path):
+    save_run(smj, tmp_path / "run.json")
+    loaded = load_run(tmp_path / "run.json")
+    assert loaded == replace(smj, source="recorded", hardware=loaded.hardware)
+    assert "Recorded on" in words_in(loaded._repr_svg_())
+
+
+def test_format_1_still_opens():
+    run = load_run(HERE / "run_format_1.json")
+    assert (run.strategies, run.final_plan.rows, run.executors.count) == (["BHJ"], 365, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"version": 99}', "newer Join Lab"),
+        ('{"version": 1, "run": {', "not a whole run"),
+        ("[]", "not a whole run"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, text, message):
+    (tmp_path / "run.json").write_text(text)
+    with pytest.raises(LabError, match=message):
+        load_run(tmp_path / "run.json")
+
+
+def test_the_card_shows_rows_bytes_and_each_executor(smj):
+    words = words_in(smj._repr_svg_())
+    for expected in (
+        "SortMergeJoin",
+        "2,000,000 rows",
+        units.size(smj.shuffle_bytes),
+        "by store_id",
+    ):
+        assert expected in words
+    assert all(f"executor {name}" in words for name in smj.tasks.executor)
+
+
+@settings(max_examples=10)
+@given(st.text(min_size=1, max_size=20).map(lambda text: f"<script>&'\"{text}"))
+def test_any_label_stays_text(smj, label):
+    for picture in (replace(smj, label=label), side_by_side({label: smj}, label)):
+        assert "<script>&'\"" in words_in(picture._repr_svg_())
+
+
+@given(st.integers(0, 10**6), st.sampled_from(["", "b", "k", "KB", "m", " MiB", "G"]))
+def test_sizes_are_read_as_spark_reads_them(number, unit):
+    power = {"k": 1, "m": 2, "g": 3}.get(unit.strip()[:1].lower(), 0)
+    assert units.parse_size(f"{number}{unit}") == number * 1024**power
+
+
+def test_runs_and_their_charts_import_no_spark():
+    code = (
+        "import sys, joinlab.charts.run, joinlab.charts.comparison; sys.exit('py4j' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,198 @@
+"""Lesson 1's explorer, in real JupyterLab in Chromium, with no way out to the network."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import nbformat
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from joinlab import units
+from joinlab.course import ROOT
+
+pytestmark = pytest.mark.cluster
+
+TOKEN = "token-of-this-test"
+PATIENCE = 120_000
+
+
+def explorer_notebook():
+    """The cells of lesson 1 that its explorer needs, then one for the learner to run meanwhile."""
+    lesson = nbformat.read(ROOT / "notebooks/01_five_ways_to_join.ipynb", as_version=4)
+    needed = ("joinlab.start(", 'orders = spark.table("orders")', "spark.conf.set(", "lab.explore(")
+    sources = [
+        cell.source
+        for cell in lesson.cells
+        if cell.cell_type == "code" and any(text in cell.source for text in needed)
+    ]
+    sources.append(
+        "rows = spark.range(9).count()\n"
+        "held = spark._jsc.sc().getExecutorMemoryStatus().values().mkString(' ')\n"
+        "threshold = spark.conf.get('spark.sql.autoBroadcastJoinThreshold')\n"
+        "print('learner sees', rows, threshold, held)"
+    )
+    cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    return nbformat.v4.new_notebook(cells=cells, metadata=lesson.metadata)
+
+
+class Memory(threading.Thread):
+    """The peak resident memory of a process and everything under it."""
+
+    def __init__(self, pid):
+        super().__init__(daemon=True)
+        self.root, self.peak = psutil.Process(pid), 0
+
+    def run(self):
+        with suppress(psutil.NoSuchProcess):
+            while True:
+                total, family = 0, [self.root, *self.root.children(recursive=True)]
+                for process in family:
+                    with suppress(psutil.Error):
+                        # Between fork and exec a helper process reports its parent's memory.
+                        if time.time() - process.create_time() > 1:
+                            total += process.memory_info().rss
+                self.peak = max(self.peak, total)
+                time.sleep(0.5)
+
+
+class Session:
+    def __init__(self, page, path, memory, outside):
+        self.page, self.path, self.memory, self.outside = page, path, memory, outside
+
+    def move(self, control, key, times=1):
+        handle = self.page.locator(f".joinlab-{control} .noUi-handle")
+        for _ in range(times):
+            handle.press(key)
+
+    def expect(self, part, text):
+        expect(self.page.locator(f".joinlab-{part}")).to_contain_text(text, timeout=PATIENCE)
+
+    def measured(self, number):
+        """Waits for that run to be the current one, and reads its bars."""
+        self.expect("status", f"run {number} has these settings")
+        bars = self.page.locator(f'.joinlab-runs [aria-label*=", {number}. "]')
+        labels = [bar.get_attribute("aria-label") for bar in bars.all()]
+        return {
+            label.split(",")[0]: number_in(label.rpartition(": ")[2])
+            for label in labels
+            if not label.startswith("Y-axis")
+        }
+
+    def run_cell(self, index):
+        self.page.locator(".jp-CodeCell .jp-InputPrompt").nth(index).click()
+        self.page.keyboard.press("Control+Enter")
+
+
+def number_in(text):
+    value, unit = re.fullmatch(r"([\d.]+) ?(\S+)", text).groups()
+    return float(value) * {"KiB": units.KIB, "MiB": units.MIB}.get(unit, 1)
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    home = tmp_path_factory.mktemp("jupyter")
+    path = home / "course/explorer.ipynb"
+    path.parent.mkdir()
+    nbformat.write(explorer_notebook(), path)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    environment = os.environ | {
+        "JUPYTER_TOKEN": TOKEN,
+        "JUPYTER_DATA_DIR": str(home / "data"),
+        "JUPYTER_CONFIG_DIR": str(home / "config"),
+    }
+    command = [
+        sys.executable,
+        "-m",
+        "joinlab",
+        "open",
+        path.parent,
+        "--no-browser",
+        f"--port={port}",
+    ]
+    outside = []
+
+    def gate(route):
+        if urlsplit(route.request.url).hostname == "127.0.0.1":
+            route.continue_()
+        else:
+            outside.append(route.request.url)
+            route.abort()
+
+    with (
+        subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL) as server,
+        sync_playwright() as playwright,
+    ):
+        try:
+            memory = Memory(server.pid)
+            memory.start()
+            while not any(c.status == "LISTEN" for c in memory.root.net_connections()):
+                assert server.poll() is None
+                time.sleep(0.2)
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            page = browser.new_page(viewport={"width": 1300, "height": 2000})
+            page.set_default_timeout(PATIENCE)
+            page.route("**/*", gate)
+            page.goto(f"http://127.0.0.1:{port}/lab/tree/{path.name}?token={TOKEN}")
+            page.get_by_text("| Idle").wait_for()
+            opened = Session(page, path, memory, outside)
+            for index in range(4):
+                opened.run_cell(index)
+            yield opened
+            browser.close()
+        finally:
+            server.terminate()
+
+
+def test_the_three_main_controls_move_the_charts(session):
+    session.expect("plan", "Plan choice: SMJ")
+    shuffled = session.measured(1)
+
+    session.move("threshold", "ArrowRight", 3)  # 1 MiB to 10 MiB
+    session.expect("plan", "Plan choice: BHJ")
+    wide = session.measured(2)
+    assert shuffled["Shuffled"] > 100 * units.MIB and wide["Shuffled"] == 0
+
+    session.move("executor_memory", "ArrowLeft", 3)  # 1024 MiB to 576 MiB
+    session.expect("status", "Measuring")
+    session.run_cell(4)
+    output = session.page.locator(".jp-OutputArea-output", has_text="learner sees").inner_text()
+    assert "learner sees 9 10485760b" in output
+    pools = [int(size) for size in re.findall(r"\((\d+),", output)]
+    assert sum(size > 350 * units.MIB for size in pools) == 3  # the driver, and two 1 GiB heaps
+    squeezed = session.measured(3)  # the widget carries on by itself
+    assert squeezed["GC time"] > wide["GC time"]
+
+    session.move("count", "Home")
+    session.move("count", "ArrowRight")
+    pruned = session.measured(4)
+    assert pruned["Broadcast"] < squeezed["Broadcast"] / 4
+    assert squeezed["GC time"] >= 2 * pruned["GC time"]
+
+    session.move("count", "End")
+    assert session.measured(3) == squeezed
+    if shot := os.environ.get("JOINLAB_SCREENSHOT"):
+        session.page.locator(
+            ".jp-OutputArea", has=session.page.locator(".joinlab-plan")
+        ).screenshot(path=shot)
+
+    session.page.keyboard.press("ControlOrMeta+s")
+    deadline = time.monotonic() + 60
+    while "Measured runs" not in session.path.read_text(encoding="utf-8"):
+        assert time.monotonic() < deadline, "the saved notebook holds no picture of the charts"
+        time.sleep(0.2)
+    outputs = nbformat.read(session.path, as_version=4).cells[3].outputs
+    assert "heap 576 MiB, 1 col." in outputs[-1].data["image/svg+xml"]
+
+    print(f"peak memory {units.size(session.memory.peak)}", wide, squeezed, pruned)
+    assert session.memory.peak < 5 * units.GIB
+    assert session.outside == []
