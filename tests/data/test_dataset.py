@@ -40,7 +40,8 @@ def cache(tmp_path, monkeypatch):
         ),
         ("SELECT count(DISTINCT order_date), count(*) FROM orders_by_date", (92, 2_000_000)),
         (
-            "SELECT count(*) FROM orders JOIN stores USING (store_id) JOIN dates USING (order_date) "
+            "SELECT count(*) FROM orders JOIN stores USING (store_id) "
+            "JOIN dates USING (order_date) "
             "JOIN products USING (sku) JOIN categories USING (category_id)",
             (2_000_000,),
         ),

@@ -9,7 +9,10 @@ from joinlab import LabError, Variant, units
 pytestmark = pytest.mark.cluster
 
 STAR = "SELECT * FROM returns r JOIN dates d ON r.returned_on = d.order_date"
-ENDLESS = "SELECT /*+ BROADCAST(stores) */ count(*) FROM range(0, 1000000000000, 1, 4) JOIN stores ON id % 1000 = store_id"
+ENDLESS = (
+    "SELECT /*+ BROADCAST(stores) */ count(*) "
+    "FROM range(0, 1000000000000, 1, 4) JOIN stores ON id % 1000 = store_id"
+)
 
 
 def eventually(condition):

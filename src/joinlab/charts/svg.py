@@ -22,6 +22,11 @@ class Block:
         return f'<g transform="translate({x:g},{y:g})">{self.markup}</g>'
 
 
+def printable(words: str) -> str:
+    """XML has no way to write most control characters."""
+    return "".join(char if char.isprintable() else " " for char in words)
+
+
 def text(
     x: float,
     y: float,
@@ -33,11 +38,9 @@ def text(
     anchor: str = "start",
 ) -> str:
     weight = ' font-weight="bold"' if bold else ""
-    # XML has no way to write most control characters.
-    printable = "".join(char if char.isprintable() else " " for char in words)
     return (
         f'<text x="{x:g}" y="{y:g}" font-size="{size:g}" fill="{colour}" '
-        f'text-anchor="{anchor}"{weight}>{escape(printable)}</text>'
+        f'text-anchor="{anchor}"{weight}>{escape(printable(words))}</text>'
     )
 
 
@@ -111,6 +114,6 @@ def card(blocks: Iterable[Block], title: str, gap: float = 10) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}" height="{height:g}" '
         f'viewBox="0 0 {width:g} {height:g}" font-family="{theme.FONT}" role="img" '
-        f'aria-label="{escape(" ".join(title.split()))}" style="max-width:100%;height:auto">'
+        f'aria-label="{escape(printable(title))}" style="max-width:100%;height:auto">'
         f"{box(0.5, 0.5, width - 1, height - 1, fill='white')}{''.join(parts)}</svg>"
     )

@@ -9,7 +9,7 @@ import vl_convert
 
 from joinlab import units
 from joinlab.charts import theme
-from joinlab.charts.svg import Block
+from joinlab.charts.svg import Block, printable
 
 _CONFIG = {
     "font": theme.FONT,
@@ -47,7 +47,12 @@ def render(chart: alt.TopLevelMixin) -> Block:
 
 
 def rows(records: Sequence[dict[str, Any]]) -> alt.InlineData:
-    return alt.InlineData(values=list(records))
+    # A control character in a label makes the renderer abort the whole process.
+    clean = [
+        {k: printable(v) if isinstance(v, str) else v for k, v in record.items()}
+        for record in records
+    ]
+    return alt.InlineData(values=clean)
 
 
 def byte_unit(largest: float) -> tuple[int, str]:
