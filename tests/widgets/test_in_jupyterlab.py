@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import nbformat
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import sync_playwright
 
 from joinlab import units
 from joinlab.course import ROOT
@@ -74,7 +74,10 @@ class Session:
             handle.press(key)
 
     def expect(self, part, text):
-        expect(self.page.locator(f".joinlab-{part}")).to_contain_text(text, timeout=PATIENCE)
+        wanted = self.page.locator(f".joinlab-{part}", has_text=text)
+        errors = self.page.locator('[data-mime-type$="jupyter.stderr"], .joinlab-error pre')
+        wanted.or_(errors).first.wait_for()
+        assert errors.all_inner_texts() == []
 
     def measured(self, number):
         """Waits for that run to be the current one, and reads its bars."""

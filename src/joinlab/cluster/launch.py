@@ -1,6 +1,7 @@
 """Starts Spark's standalone cluster: master and workers inside the driver, executors apart."""
 
 import os
+import re
 import secrets
 import sys
 from collections.abc import Iterator
@@ -125,7 +126,9 @@ def launch(home: Home, shape: Executors, conf: dict[str, str]) -> SparkSession:
             return SparkSession(SparkContext(conf=SparkConf()))
         except (PySparkException, Py4JError) as error:
             said = home.log.read_text(errors="replace").splitlines() or str(error).splitlines()
-            cause = " ".join([line for line in said if not line.startswith("\t")][-3:])
+            cause = " ".join(
+                [line for line in said if not re.match(r"\t|\S+ WARN |WARNING", line)][-2:]
+            )
             raise LabError(f"Spark did not start: {cause} Try `joinlab doctor`.") from None
 
 
@@ -158,8 +161,6 @@ def _properties(home: Home, shape: Executors, conf: dict[str, str]) -> dict[str,
     )
     properties["spark.executor.memory"] = "1g"  # only what the workers book: see options_file
     properties["spark.buffer.pageSize"] = f"{shape.page_bytes}b"
-    # Integer-keyed hash tables have a memory manager of their own, which reads system properties.
-    page = f"-Dspark.buffer.pageSize={shape.page_bytes}b"
     common = f"{_JVM_FLAGS} {_quote(f'-Djava.io.tmpdir={home.path}/tmp')}"
     for role, flags in (
         ("driver", _DRIVER_FLAGS),

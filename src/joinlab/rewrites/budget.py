@@ -114,9 +114,8 @@ def broadcast_budget(
         automatic = default_page(*((heap / 2, 1) if packed else (_execution(df, heap), cores)))
         return fixed or automatic
 
-    # That manager sees only JVM flags, which an executor does not get from the session's settings.
-    flagged = "-Dspark.buffer.pageSize" in frames.setting(df, "spark.executor.extraJavaOptions")
-    executor_page = page(executor_heap, executor_cores, fixed_page if flagged or not packed else 0)
+    # On an executor that manager does not see the session's page size.
+    executor_page = page(executor_heap, executor_cores, None if packed else fixed_page)
     built = build(contents, page(driver_heap, driver_cores, fixed_page))
     restored = build(contents, executor_page, restored=True)
     collected = contents.row_bytes + 4 * contents.rows
