@@ -164,7 +164,7 @@ def _properties(home: Home, shape: Executors, conf: dict[str, str]) -> dict[str,
     common = f"{_JVM_FLAGS} {_quote(f'-Djava.io.tmpdir={home.path}/tmp')}"
     for role, flags in (
         ("driver", _DRIVER_FLAGS),
-        ("executor", f"{page} {_quote(f'-XX:VMOptionsFile={options_file(home)}')}"),
+        ("executor", _quote(f"-XX:VMOptionsFile={options_file(home)}")),
     ):
         key = f"spark.{role}.extraJavaOptions"
         properties[key] = f"{common} {flags} {conf.get(key, '')}"
