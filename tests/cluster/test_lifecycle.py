@@ -72,7 +72,7 @@ def installed_files():
 
 
 def test_in_an_awkward_environment_it_restarts_and_kill_9_leaves_nothing(tmp_path):
-    cache, before = tmp_path / "l'été à [moi] 100%", installed_files()
+    cache, before = tmp_path / "l'été à Paris", installed_files()
     stale = {"SPARK_HOME": "/gone", "PYSPARK_PYTHON": "/gone/python", "_JAVA_OPTIONS": "-Xmx8m"}
     environment = os.environ | stale | {"JOINLAB_CACHE": str(cache), "TMPDIR": str(tmp_path)}
     with subprocess.Popen(

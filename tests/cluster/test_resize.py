@@ -10,10 +10,10 @@ pytestmark = pytest.mark.cluster
 WIDE = "SELECT /*+ BROADCAST(p) */ * FROM orders o JOIN products p USING (sku)"
 
 
-def storage_pools(spark):
-    """The memory that each JVM has reported to Spark, which it works out from its real heap."""
-    pools = spark._jsc.sc().getExecutorMemoryStatus().values().mkString(" ")
-    return [int(pair.strip("()").split(",")[0]) for pair in pools.split()]
+def usable_heaps(spark):
+    """As tasks see it: Netty's limit defaults to the JVM's usable heap."""
+    heap = "java_method('io.netty.util.internal.PlatformDependent', 'maxDirectMemory')"
+    return {int(row[0]) for row in spark.range(8, numPartitions=8).selectExpr(heap).collect()}
 
 
 def test_resize_changes_the_real_heap_and_survives_running_out_of_it(lab, spark):
@@ -22,8 +22,7 @@ def test_resize_changes_the_real_heap_and_survives_running_out_of_it(lab, spark)
     try:
         assert lab.resize(executor_memory="480m", collector="g1").collector == "G1"
         # Only under G1 is the whole heap usable, so this one figure proves both changes.
-        pool = int(0.6 * (480 - 300) * units.MIB)
-        assert storage_pools(spark).count(pool) == 2
+        assert usable_heaps(spark) == {480 * units.MIB}
         assert sorted(made_before.collect()) == rows
 
         failed = lab.run(WIDE)
@@ -33,6 +32,7 @@ def test_resize_changes_the_real_heap_and_survives_running_out_of_it(lab, spark)
         assert after.error is None and after.final_plan.rows == len(rows)
     finally:
         lab.resize(executor_memory="1g", collector="Parallel")
+    assert all(950 * units.MIB < heap < 1024 * units.MIB for heap in usable_heaps(spark))
     assert lab.spark is spark and sorted(made_before.collect()) == rows
 
 

@@ -23,6 +23,12 @@ pytestmark = pytest.mark.cluster
 
 TOKEN = "token-of-this-test"
 PATIENCE = 120_000
+# Asks a task for its JVM's usable heap, which is Netty's default limit.
+LEARNERS_CELL = """
+heap = "java_method('io.netty.util.internal.PlatformDependent', 'maxDirectMemory')"
+mib = int(spark.range(1).selectExpr(heap).first()[0]) // 2**20
+print("learner sees", spark.conf.get("spark.sql.autoBroadcastJoinThreshold"), "and", mib)
+"""
 
 
 def explorer_notebook():
@@ -34,12 +40,7 @@ def explorer_notebook():
         for cell in lesson.cells
         if cell.cell_type == "code" and any(text in cell.source for text in needed)
     ]
-    sources.append(
-        "rows = spark.range(9).count()\n"
-        "held = spark._jsc.sc().getExecutorMemoryStatus().values().mkString(' ')\n"
-        "threshold = spark.conf.get('spark.sql.autoBroadcastJoinThreshold')\n"
-        "print('learner sees', rows, threshold, held)"
-    )
+    sources.append(LEARNERS_CELL)
     cells = [nbformat.v4.new_code_cell(source) for source in sources]
     return nbformat.v4.new_notebook(cells=cells, metadata=lesson.metadata)
 
@@ -160,7 +161,7 @@ def test_the_three_main_controls_move_the_charts(session):
     session.expect("plan", "Plan choice: SMJ")
     shuffled = session.measured(1)
 
-    session.move("threshold", "ArrowRight", 3)  # 1 MiB to 10 MiB
+    session.move("threshold", "ArrowRight", 4)  # 1 MiB to 100 MiB
     session.expect("plan", "Plan choice: BHJ")
     wide = session.measured(2)
     assert shuffled["Shuffled"] > 100 * units.MIB and wide["Shuffled"] == 0
@@ -169,9 +170,7 @@ def test_the_three_main_controls_move_the_charts(session):
     session.expect("status", "Measuring")
     session.run_cell(4)
     output = session.page.locator(".jp-OutputArea-output", has_text="learner sees").inner_text()
-    assert "learner sees 9 10485760b" in output
-    pools = [int(size) for size in re.findall(r"\((\d+),", output)]
-    assert sum(size > 350 * units.MIB for size in pools) == 3  # the driver, and two 1 GiB heaps
+    assert "learner sees 10485760b and" in output and int(output.split()[-1]) > 950
     squeezed = session.measured(3)  # the widget carries on by itself
     assert squeezed["GC time"] > wide["GC time"]
 

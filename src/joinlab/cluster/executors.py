@@ -1,5 +1,6 @@
 """Replaces the executor JVMs under a live session."""
 
+import re
 import threading
 import time
 from contextlib import suppress
@@ -17,6 +18,7 @@ from joinlab.runs.model import Executors
 
 _START_SECONDS = 90
 _LARGE_PIECES = 4 * units.MIB  # compressed, so tens of MiB once built
+_PIECE = re.compile(r"broadcast_(\d+)\w* -> .*,(\d+),(\d+)\)$", re.MULTILINE)
 _DRAIN_SECONDS = 8  # longer than Spark's task reaper takes
 
 
@@ -71,15 +73,14 @@ class ExecutorPool:
         copy stays, so a DataFrame that needs one again simply fetches it.
         """
         live = self._live()
-        held, large = set(), False
-        for status in self._blocks.getStorageStatus():
-            if status.blockManagerId().executorId() in live:
-                blocks = status.blocks().keys().mkString(" ").split()
-                held |= {
-                    int(name.split("_")[1]) for name in blocks if name.startswith("broadcast_")
-                }
-                large |= status.memUsed() + status.diskUsed() - status.cacheSize() > _LARGE_PIECES
-        for broadcast in sorted(held):
+        pieces = [
+            tuple(map(int, found))
+            for status in self._blocks.getStorageStatus()
+            if status.blockManagerId().executorId() in live
+            for found in _PIECE.findall(status.blocks().mkString("\n"))
+        ]
+        large = sum(memory + disk for _, memory, disk in pieces) > _LARGE_PIECES * len(live)
+        for broadcast in {piece[0] for piece in pieces}:
             self._blocks.removeBroadcast(broadcast, False, large)  # waits only if it matters
         return large
 

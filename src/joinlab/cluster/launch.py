@@ -152,7 +152,7 @@ def _properties(home: Home, shape: Executors, conf: dict[str, str]) -> dict[str,
         "spark.master": f"local-cluster[{shape.count},{shape.cores},1024]",
         "spark.executor.cores": str(shape.cores),
         "spark.authenticate.secret": secrets.token_hex(32),
-        "spark.eventLog.dir": f"file:{home.path / 'events'}",
+        "spark.eventLog.dir": (home.path / "events").as_uri(),
         "spark.sql.warehouse.dir": str(home.path / "warehouse"),
         "spark.local.dir": str(home.path / "tmp"),
     }
