@@ -6,7 +6,6 @@ uses, and read it once.
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
@@ -14,6 +13,7 @@ from typing import Any
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
+from joinlab.cluster.session import active
 from joinlab.errors import LabError
 from joinlab.explain.outline import parse_outline
 from joinlab.explain.snapshot import (
@@ -59,7 +59,7 @@ def read_plan(df: DataFrame, original: DataFrame | None = None) -> Snapshot:
     analyzed = execution.analyzed()
     session = execution.sparkSession()
     jvm = df.sparkSession._jvm
-    with _active(jvm, session):
+    with active(jvm, session):
         try:
             physical = execution.executedPlan()
         except PySparkException as error:
@@ -77,21 +77,6 @@ def read_plan(df: DataFrame, original: DataFrame | None = None) -> Snapshot:
             analyzed=parse_outline(analyzed.treeString(), with_outputs),
             operators=frozenset(node.kind for node in optimized),
         )
-
-
-@contextmanager
-def _active(jvm: Any, session: Any) -> Iterator[None]:
-    """Estimates are computed on demand, under the settings of the thread's active session."""
-    sessions = getattr(jvm, "org.apache.spark.sql.classic.SparkSession")
-    before = sessions.getActiveSession()
-    sessions.setActiveSession(session)
-    try:
-        yield
-    finally:
-        if before.isDefined():
-            sessions.setActiveSession(before.get())
-        else:
-            sessions.clearActiveSession()
 
 
 def _items(sequence: Any) -> list[Any]:

@@ -5,7 +5,8 @@ is planned again and shares none of them, and the learner's session is left as i
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pyspark.errors import ParseException, PySparkException
@@ -54,7 +55,8 @@ def fresh(spark: SparkSession, query: Query, conf: Conf | None = None) -> DataFr
     settings.apply(spark._jvm, session._jsparkSession, conf or {})
     try:
         if isinstance(query, str):
-            return _frame(session, _parse(session, query))
+            with active(spark._jvm, session._jsparkSession):
+                return _frame(session, _parse(session, query))
         plan = query._jdf.queryExecution().commandExecuted()
         if any(key.startswith(_SCAN_SETTINGS) for key in conf or {}):
             plan = _transform(spark._jvm, plan, lambda node: _rebind_scan(node, session))
@@ -63,6 +65,21 @@ def fresh(spark: SparkSession, query: Query, conf: Conf | None = None) -> DataFr
         # After ';\n' Spark appends the whole unresolved plan.
         message = str(error).split("\nJVM stacktrace:")[0].split(";\n")[0]
         raise LabError(message.strip()) from None
+
+
+@contextmanager
+def active(jvm: Any, session: Any) -> Iterator[None]:
+    """Parsing and size estimates read the settings of the thread's active session."""
+    sessions = getattr(jvm, "org.apache.spark.sql.classic.SparkSession")
+    before = sessions.getActiveSession()
+    sessions.setActiveSession(session)
+    try:
+        yield
+    finally:
+        if before.isDefined():
+            sessions.setActiveSession(before.get())
+        else:
+            sessions.clearActiveSession()
 
 
 def original_of(query: Query) -> DataFrame | None:
