@@ -4,7 +4,7 @@
 RUN := bash scripts/run.sh
 RUN_WITH_JAVA := $(RUN) --with-java
 
-.PHONY: start test setup check lint browser bench notebooks lock
+.PHONY: start test setup check lint browser bench notebooks recordings lock
 .NOTPARALLEL:
 
 start:
@@ -37,6 +37,10 @@ bench:
 
 notebooks:
 	$(RUN_WITH_JAVA) python scripts/refresh_notebooks.py
+
+# Lesson 5's recorded curves. ARGS can name the machine: ARGS='--hardware "8 cores, Java 21"'.
+recordings:
+	$(RUN_WITH_JAVA) python scripts/record_gc_curve.py $(ARGS)
 
 # Needs uv. Keeps the present pins where it can; `make lock ARGS=--upgrade` moves them.
 lock:

@@ -1,0 +1,76 @@
+"""Asks each JVM which broadcasts it is holding."""
+
+import gc
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from joinlab.cluster.core import Cluster
+from joinlab.units import MIB
+
+# Each stage's code and each scan's Hadoop settings are broadcasts too, and are smaller than this.
+_SMALLEST_TABLE = MIB
+_CLEANER_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Copy:
+    """What one JVM holds of one broadcast."""
+
+    broadcast: int
+    holder: str
+    """'driver', or an executor's id."""
+    pieces: int
+    piece_bytes: int
+    table_bytes: int
+    """The restored table. 0 where the block manager holds only the pieces."""
+
+
+def copies(cluster: Cluster) -> list[Copy]:
+    """Every copy of every broadcast whose compressed pieces come to 1 MiB or more."""
+    cluster.check()
+    master = cluster.pool._blocks
+    jvm: Any = cluster.spark._jvm
+    block_id = jvm.org.apache.spark.storage.BroadcastBlockId
+    pieces: dict[int, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    for status in master.getStorageStatus():
+        for block, state in _pairs(status.blocks()):
+            if block.isBroadcast():
+                pieces[block.broadcastId()][status.blockManagerId().executorId()].append(state)
+    found = []
+    for broadcast, holders in sorted(pieces.items()):
+        if _bytes(holders.get("driver", [])) < _SMALLEST_TABLE:
+            continue
+        # An executor reports its pieces to the driver, but the table only when it is asked.
+        asked = master.getBlockStatus(block_id(broadcast, ""), True)
+        tables = {manager.executorId(): [state] for manager, state in _pairs(asked)}
+        for holder, held in sorted(holders.items()):
+            table = _bytes(tables.get(holder, []))
+            found.append(Copy(broadcast, holder, len(held), _bytes(held), table))
+    return found
+
+
+def collect_driver_garbage(cluster: Cluster) -> None:
+    """Has the driver collect its garbage, and gives Spark's cleaner time to act on it."""
+    jvm: Any = cluster.spark._jvm
+    deadline = time.monotonic() + _CLEANER_SECONDS
+    # Each step works in the background: py4j's release, the JVM's references, then the cleaner.
+    while time.monotonic() < deadline:
+        gc.collect()
+        jvm.System.gc()
+        time.sleep(0.3)
+        if not copies(cluster):
+            return
+
+
+def _bytes(states: list[Any]) -> int:
+    return sum(state.memSize() + state.diskSize() for state in states)
+
+
+def _pairs(scala_map: Any) -> Iterator[tuple[Any, Any]]:
+    entries = scala_map.iterator()
+    while entries.hasNext():
+        entry = entries.next()
+        yield entry._1(), entry._2()
