@@ -1,6 +1,7 @@
 """The pictures of lessons 3 and 5, drawn from the recorded runs."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -22,7 +23,7 @@ def test_a_broadcasts_steps_come_in_order_and_each_executor_restores_once():
     by_step = [[span for span in spans if span.step == step] for step in steps]
     assert [len(found) for found in by_step] == [4, 1, 1, 2, 6]
     assert {span.lane for span in by_step[3]} == {span.lane for span in by_step[4]}
-    for before, after in zip(by_step[:3], by_step[1:4], strict=True):
+    for before, after in pairwise(by_step[:4]):
         assert max(span.end for span in before) <= min(span.start for span in after)
 
 

@@ -12,7 +12,7 @@ from joinlab.units import MIB
 
 # Each stage's code and each scan's Hadoop settings are broadcasts too, and are smaller than this.
 _SMALLEST_TABLE = MIB
-_CLEANER_SECONDS = 10
+_ROUNDS = 10  # py4j releases Python's references about once a second, so this is three chances
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,8 @@ def copies(cluster: Cluster) -> list[Copy]:
 def collect_driver_garbage(cluster: Cluster) -> None:
     """Has the driver collect its garbage, and gives Spark's cleaner time to act on it."""
     jvm: Any = cluster.spark._jvm
-    deadline = time.monotonic() + _CLEANER_SECONDS
     # Each step works in the background: py4j's release, the JVM's references, then the cleaner.
-    while time.monotonic() < deadline:
+    for _ in range(_ROUNDS):
         gc.collect()
         jvm.System.gc()
         time.sleep(0.3)
