@@ -14,7 +14,7 @@ _IN_WHEEL = _PACKAGE / "material"  # see [tool.hatch.build] in pyproject.toml
 # The folder that holds datasets/ and notebooks/: inside the installed package, or the checkout.
 ROOT: Path = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parents[1]
 
-_FOLDERS = ("notebooks", "labs")
+_FOLDERS = ("notebooks", "labs", "docs")  # lessons link to the manual
 _MANIFEST = ".joinlab-course.json"
 _MANIFEST_FORMAT = 1
 

@@ -30,8 +30,8 @@ def folder(tmp_path, root):
     return tmp_path / "mon cours d'été"
 
 
-def test_copies_lessons_images_and_labs_only(root, tmp_path):
-    wanted = ["labs/a.ipynb", str(LESSON), "notebooks/images/star.svg"]
+def test_copies_lessons_images_labs_and_docs_only(root, tmp_path):
+    wanted = ["docs/lab.md", "labs/a.ipynb", str(LESSON), "notebooks/images/star.svg"]
     for name in [*wanted, "solutions/a.ipynb", "notebooks/.ipynb_checkpoints/01_joins.ipynb"]:
         put(root / name, name)
     assert copy_course(tmp_path / "mine", root).added == tuple(map(Path, wanted))

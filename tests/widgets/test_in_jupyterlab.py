@@ -161,7 +161,7 @@ def test_the_three_main_controls_move_the_charts(session):
     session.expect("plan", "Plan choice: SMJ")
     shuffled = session.measured(1)
 
-    session.move("threshold", "ArrowRight", 4)  # 1 MiB to 100 MiB
+    session.move("threshold", "ArrowRight", 3)  # 1 MiB to 10 MiB
     session.expect("plan", "Plan choice: BHJ")
     wide = session.measured(2)
     assert shuffled["Shuffled"] > 100 * units.MIB and wide["Shuffled"] == 0
@@ -183,15 +183,13 @@ def test_the_three_main_controls_move_the_charts(session):
     session.move("count", "End")
     assert session.measured(3) == squeezed
     if shot := os.environ.get("JOINLAB_SCREENSHOT"):
-        session.page.locator(
-            ".jp-OutputArea", has=session.page.locator(".joinlab-plan")
-        ).screenshot(path=shot)
+        session.page.locator(".joinlab-plan").locator("..").screenshot(path=shot)
 
     session.page.keyboard.press("ControlOrMeta+s")
     deadline = time.monotonic() + 60
     while "Measured runs" not in session.path.read_text(encoding="utf-8"):
         assert time.monotonic() < deadline, "the saved notebook holds no picture of the charts"
-        time.sleep(0.2)
+        session.page.wait_for_timeout(200)  # unlike sleep, this lets the page's requests through
     outputs = nbformat.read(session.path, as_version=4).cells[3].outputs
     assert "heap 576 MiB, 1 col." in outputs[-1].data["image/svg+xml"]
 

@@ -60,7 +60,7 @@ def _kind(name: str) -> _Kind:
 def _look(name: str) -> dict[str, Any]:
     return {
         "description": _kind(name).title,
-        "style": {"description_width": "130px"},
+        "style": {"description_width": "145px"},
         "layout": {"width": "400px", "max_width": "98%"},
     }
 
