@@ -20,7 +20,7 @@ LEARNER = """
 import joinlab
 lab = joinlab.start(executors=1, scale=0.01)
 old = lab.spark.table("stores")
-lab.spark.sql("INSERT OVERWRITE stores SELECT * FROM stores WHERE false")
+lab.spark.sql("INSERT OVERWRITE stores SELECT 1, NULL, NULL, NULL, NULL, NULL")
 lab.spark.stop()
 assert joinlab.start(executors=2) is lab
 assert lab.spark.table("orders").count() == lab.spark.table("orders_by_date").count() == 20_000

@@ -304,7 +304,7 @@ WITH_KEYS = (
     Rule("shuffle hash hint", "SHUFFLE_HASH hint?", "SHJ", _shuffle_hash_hint, "SHUFFLE_HASH"),
     _REPLICATE_HINT,
     Rule("threshold", "Small enough to broadcast?", "BHJ", _broadcast_by_size),
-    Rule("hash table size", "Hashing allowed, and fits?", "SHJ", _shuffled_hash_by_size),
+    Rule("hash table size", "SHJ allowed, and small enough?", "SHJ", _shuffled_hash_by_size),
     Rule("sortable keys", "Keys can be sorted?", "SMJ", _sort_merge),
     _CARTESIAN,
     _LAST_RESORT,

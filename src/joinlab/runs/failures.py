@@ -32,7 +32,8 @@ _CAUSES = (
         "Select fewer columns, give the driver more memory, or use a shuffle join.",
     ),
     (
-        r"not enough memory to build (?:the )?hash map|to build hash relation",
+        r"(?s)not enough memory to build (?:the )?hash map|to build hash relation"
+        r"|(?:UNABLE_TO_ACQUIRE_MEMORY|OutOfMemoryError).*buildHashedRelation",
         "A task ran out of memory for its hash table{heap}, and a hash table cannot spill. "
         "Use more shuffle partitions, or a sort-merge join.",
     ),
