@@ -30,11 +30,12 @@ def _x(size: int) -> float:
     return _LEFT + share * (_RIGHT - _LEFT)
 
 
-def _estimate_row(label: str, join: JoinExplanation) -> Block:
+def _estimate_row(label: str, join: JoinExplanation, threshold: int) -> Block:
     size = join.right.estimate
     x, colour = _x(size), theme.COLOURS[join.strategy]
-    # Near the right edge the figure would run into the next column.
-    text_x, anchor = (x - 11, "end") if x > _RIGHT - 65 else (x + 11, "start")
+    # The figure goes on the side away from the threshold, where the plot has room for it.
+    on_left = x > _RIGHT - 50 or (size <= threshold and x > _LEFT + 70)
+    text_x, anchor = (x - 11, "end") if on_left else (x + 11, "start")
     plan = f"{join.strategy}, builds the {join.build_side}" if join.build_side else join.strategy
     parts = [
         svg.text(_LEFT - 10, 17, label, anchor="end"),
@@ -66,7 +67,8 @@ def estimate_chart(plans: Mapping[str, Explanation], title: str) -> Picture:
         parts.append(svg.line((_x(size), bottom), (_x(size), bottom + 4)))
         parts.append(svg.text(_x(size), bottom + 16, name, size=11, anchor="middle"))
     for index, (label, explanation) in enumerate(plans.items()):
-        parts.append(_estimate_row(label, _only_join(label, explanation)).at(0, top + _ROW * index))
+        row = _estimate_row(label, _only_join(label, explanation), threshold)
+        parts.append(row.at(0, top + _ROW * index))
     subtitle = "Spark's estimate for the right side of the join, on a log scale. Nothing was run."
     return Picture(
         title, [svg.heading(title, subtitle), Block("".join(parts), _WIDTH, bottom + 20)]
