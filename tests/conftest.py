@@ -1,6 +1,16 @@
-"""One cluster for the whole test run."""
+"""One cluster for the whole test run, and real Jupyter servers."""
 
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
 import pytest
+import requests
 from hypothesis import settings
 
 import joinlab
@@ -19,3 +29,49 @@ def lab():
 @pytest.fixture(scope="session")
 def spark(lab):
     return lab.spark
+
+
+class Server:
+    token = "token-of-this-test"
+
+    def __init__(self, process, port):
+        self.process, self.port = process, port
+
+    def listening(self):
+        connections = psutil.Process(self.process.pid).net_connections()
+        return [tuple(each.laddr) for each in connections if each.status == psutil.CONN_LISTEN]
+
+    def get(self, path, token=token):
+        with requests.Session() as session:
+            session.trust_env = False  # a proxy must not capture loopback
+            headers = {"Authorization": f"token {token}"}
+            return session.get(f"http://127.0.0.1:{self.port}{path}", headers=headers, timeout=60)
+
+
+@pytest.fixture(scope="session")
+def joinlab_open():
+    """Runs `joinlab open` on a folder, with Jupyter's own files in data/ and config/ beside it."""
+
+    @contextmanager
+    def opened(folder):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        environment = os.environ | {
+            "JUPYTER_TOKEN": Server.token,
+            "JUPYTER_DATA_DIR": str(folder.with_name("data")),
+            "JUPYTER_CONFIG_DIR": str(folder.with_name("config")),
+            "JUPYTER_PREFER_ENV_PATH": "0",
+        }
+        program = Path(sys.executable).with_name("joinlab")
+        command = [program, "open", folder, "--no-browser", "--port", str(port)]
+        with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL) as process:
+            try:
+                server, deadline = Server(process, port), time.monotonic() + 120
+                while not server.listening():
+                    assert process.poll() is None and time.monotonic() < deadline
+                    time.sleep(0.1)
+                yield server
+            finally:
+                process.terminate()
+
+    return opened

@@ -3,9 +3,6 @@
 import os
 import re
 import shutil
-import socket
-import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -21,7 +18,6 @@ from joinlab.course import ROOT
 
 pytestmark = pytest.mark.cluster
 
-TOKEN = "token-of-this-test"
 PATIENCE = 120_000
 # Asks a task for its JVM's usable heap, which is Netty's default limit.
 LEARNERS_CELL = """
@@ -102,27 +98,11 @@ def number_in(text):
 
 
 @pytest.fixture(scope="module")
-def session(tmp_path_factory):
+def session(tmp_path_factory, joinlab_open):
     home = tmp_path_factory.mktemp("jupyter")
     path = home / "course/explorer.ipynb"
     path.parent.mkdir()
     nbformat.write(explorer_notebook(), path)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    environment = os.environ | {
-        "JUPYTER_TOKEN": TOKEN,
-        "JUPYTER_DATA_DIR": str(home / "data"),
-        "JUPYTER_CONFIG_DIR": str(home / "config"),
-    }
-    command = [
-        sys.executable,
-        "-m",
-        "joinlab",
-        "open",
-        path.parent,
-        "--no-browser",
-        f"--port={port}",
-    ]
     outside = []
 
     def gate(route):
@@ -132,29 +112,20 @@ def session(tmp_path_factory):
             outside.append(route.request.url)
             route.abort()
 
-    with (
-        subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL) as server,
-        sync_playwright() as playwright,
-    ):
-        try:
-            memory = Memory(server.pid)
-            memory.start()
-            while not any(c.status == "LISTEN" for c in memory.root.net_connections()):
-                assert server.poll() is None
-                time.sleep(0.2)
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 1300, "height": 2000})
-            page.set_default_timeout(PATIENCE)
-            page.route("**/*", gate)
-            page.goto(f"http://127.0.0.1:{port}/lab/tree/{path.name}?token={TOKEN}")
-            page.get_by_text("| Idle").wait_for()
-            opened = Session(page, path, memory, outside)
-            for index in range(4):
-                opened.run_cell(index)
-            yield opened
-            browser.close()
-        finally:
-            server.terminate()
+    with joinlab_open(path.parent) as server, sync_playwright() as playwright:
+        memory = Memory(server.process.pid)
+        memory.start()
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1300, "height": 2000})
+        page.set_default_timeout(PATIENCE)
+        page.route("**/*", gate)
+        page.goto(f"http://127.0.0.1:{server.port}/lab/tree/{path.name}?token={server.token}")
+        page.get_by_text("| Idle").wait_for()
+        opened = Session(page, path, memory, outside)
+        for index in range(4):
+            opened.run_cell(index)
+        yield opened
+        browser.close()
 
 
 def test_the_three_main_controls_move_the_charts(session):

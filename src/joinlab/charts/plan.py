@@ -99,6 +99,7 @@ _CAPTIONS: dict[str, Callable[[Operator], str]] = {
     "Exchange": _shuffle,
     "BroadcastExchange": lambda op: f"{_size(op, 'data size')} to each executor",
     "ReusedExchange": lambda op: "shares an earlier exchange",
+    "Subquery": lambda op: "runs first, and hands over its result",
     "AQEShuffleRead": _adaptive_read,
     "HashAggregate": _aggregate,
     "ObjectHashAggregate": _aggregate,

@@ -137,16 +137,6 @@ def _timed(run: Run, race: Comparison) -> _Cell:
     return _Cell(words, moved, next(iter(run.strategies), None), strong=not beaten)
 
 
-@dataclass(frozen=True, repr=False)
-class _Drawn(Picture):
-    """A picture that already has its card."""
-
-    document: str = ""
-
-    def _repr_svg_(self) -> str:
-        return self.document
-
-
 class PlannerMenus:
     """One menu for each keyword. Every move asks Spark's planner again, and nothing runs."""
 
@@ -186,4 +176,4 @@ class PlannerMenus:
             self.view.say("")
 
     def _ipython_display_(self) -> None:
-        Still().show(self.view.box, _Drawn("Spark's choice", (), self.explanation._repr_svg_()))
+        Still().show(self.view.box, self.explanation)
