@@ -1,6 +1,7 @@
 """Lesson 5's curves: GC share against heap, and time against the size of the dimension."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import altair as alt
@@ -47,13 +48,14 @@ def gc_curve(runs: Sequence[Run], title: str = "Garbage collection as the heap s
         point["series"]: point["colour"]
         for point in sorted(points, key=lambda point: -(point["share"] or 0))
     }
-    heaps = [point["heap"] for point in points]
+    heaps = sorted({point["heap"] for point in points}, reverse=True)
+    ticks = [heaps[0], *(heap for larger, heap in pairwise(heaps) if larger > 1.05 * heap)]
     base = alt.Chart(vega.rows(points)).encode(
         x=alt.X(
             "heap:Q",
             title="executor heap, MiB (shrinking to the right)",
             scale=alt.Scale(type="log", domain=[max(heaps) * 1.04, min(heaps) / 1.04], nice=False),
-            axis=alt.Axis(values=sorted(set(heaps)), format="d", labelOverlap=False),
+            axis=alt.Axis(values=ticks, format="d"),
         ),
         y=alt.Y("y:Q", title="GC, % of task time", scale=alt.Scale(domain=[0, top * 1.08])),
     )
