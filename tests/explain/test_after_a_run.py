@@ -99,6 +99,19 @@ def test_small_partitions_that_aqe_merged_are_not_called_skewed(lab):
 
 
 @pytest.mark.parametrize(
+    ("other", "key", "conf", "sides"),
+    [
+        ("customers", "customer_id", {}, ["left"]),
+        ("customers", "customer_id", {f"{AQE}advisoryPartitionSizeInBytes": "1m"}, ["left"]),
+        ("returns", "order_id", {}, []),
+    ],
+)
+def test_a_hot_key_is_found_among_merged_partitions(lab, other, key, conf, sides):
+    sql = f"SELECT amount, order_id, x.* FROM orders JOIN {other} x USING ({key})"
+    assert [found.side for found in unsplit_partitions(lab.run(sql, NO_BROADCAST | conf))] == sides
+
+
+@pytest.mark.parametrize(
     ("sql", "conf", "failed"),
     [
         (skewed(), NO_BROADCAST, ["threshold", "advisory size"]),

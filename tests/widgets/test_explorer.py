@@ -41,10 +41,18 @@ def test_a_move_is_planned_then_measured_and_a_known_setting_is_not_run_again(la
     assert explorer.runs[-1] is first and len(explorer.runs) == 2
 
 
-def test_the_hint_control_works_on_sql_and_outranks_a_written_hint(lab):
-    explorer = lab.explore(STAR.replace("*", "/*+ BROADCAST(d) */ *"), hint="shuffle_hash")
-    join = explorer.explanation.joins[0]
-    assert (join.strategy, join.build_side) == ("SHJ", "right")
+@pytest.mark.parametrize(
+    ("hint", "written", "planned"),
+    [
+        ("shuffle_hash", "BROADCAST(d)", ("SHJ", "right")),
+        ("merge", "BROADCAST(d)", ("SMJ", None)),
+        ("broadcast", "MERGE(d)", ("BHJ", "right")),
+        ("merge", "BROADCAST(r)", ("SMJ", None)),
+    ],
+)
+def test_the_hint_control_works_on_sql_and_replaces_a_written_hint(lab, hint, written, planned):
+    join = lab.explore(STAR.replace("*", f"/*+ {written} */ *"), hint=hint).explanation.joins[0]
+    assert (join.strategy, join.build_side) == planned
 
 
 def test_the_latest_setting_wins_and_the_stale_job_is_cancelled(lab):

@@ -32,7 +32,7 @@ class ExecutorPool:
         scheduler = self._context.dagScheduler()
         field = scheduler.getClass().getDeclaredField("blockManagerMaster")
         field.setAccessible(True)
-        self._blocks = field.get(scheduler)
+        self.blocks = field.get(scheduler)
         self._options = options
         self._retired: set[str] = set()
         self._lock = threading.Lock()
@@ -75,13 +75,13 @@ class ExecutorPool:
         live = self._live()
         pieces = [
             tuple(map(int, found))
-            for status in self._blocks.getStorageStatus()
+            for status in self.blocks.getStorageStatus()
             if status.blockManagerId().executorId() in live
             for found in _PIECE.findall(status.blocks().mkString("\n"))
         ]
         large = sum(memory + disk for _, memory, disk in pieces) > _LARGE_PIECES * len(live)
         for broadcast in {piece[0] for piece in pieces}:
-            self._blocks.removeBroadcast(broadcast, False, large)  # waits only if it matters
+            self.blocks.removeBroadcast(broadcast, False, large)  # waits only if it matters
         return large
 
     def _live(self) -> set[str]:

@@ -93,16 +93,16 @@ def settings_stamp(spark: SparkSession) -> str:
 
 
 def with_hint(df: DataFrame, hint: str) -> DataFrame:
-    """Puts a strategy hint on every join, on the side that it would build.
-
-    The new hint is the outer one, so it outranks a hint already on that side.
-    """
+    """Replaces the query's strategy hints with one on every join, on the side it would build."""
     jvm: Any = df.sparkSession._jvm
     logical = jvm.org.apache.spark.sql.catalyst.plans.logical
     to_seq = jvm.PythonUtils.toSeq
-    info = logical.HintInfo(jvm.scala.Some(getattr(getattr(logical, f"{hint}$"), "MODULE$")))
+    name = "SHUFFLE_MERGE" if hint == "MERGE" else hint
+    info = logical.HintInfo(jvm.scala.Some(getattr(getattr(logical, f"{name}$"), "MODULE$")))
 
     def hinted(node: Any) -> Any:
+        if node.nodeName() == "ResolvedHint":
+            return node.child()
         if node.nodeName() != "Join":
             return node
         sides = [node.left(), node.right()]

@@ -31,7 +31,7 @@ class Copy:
 def copies(cluster: Cluster) -> list[Copy]:
     """Every copy of every broadcast whose compressed pieces come to 1 MiB or more."""
     cluster.check()
-    master = cluster.pool._blocks
+    master = cluster.pool.blocks
     jvm: Any = cluster.spark._jvm
     block_id = jvm.org.apache.spark.storage.BroadcastBlockId
     pieces: dict[int, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))

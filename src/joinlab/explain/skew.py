@@ -45,6 +45,7 @@ _SPLITTABLE = {
 }
 # What is worth explaining: deliberately milder than AQE's own test, whose failure is the point.
 _LOPSIDED, _FEWEST_ROWS = 2.5, 10_000
+_EVEN_ROWS = 200  # fewer rows than this fill partitions too unevenly to be a yardstick
 _MERGE_FACTOR = 1.2  # Spark joins two pieces again if together they are under this × the target
 
 
@@ -143,7 +144,23 @@ def _only_merged(child: Operator, join: Operator, run: Run, settings: Mapping[st
     if run.executors and settings[_PARALLELISM_FIRST] == "true":
         target = min(target, sum(tasks) // (run.executors.count * run.executors.cores))
     task = tasks[own.index(max(own))]  # both sides together, which is what AQE fills to its target
-    return task <= max(target, smallest) + smallest or max(own) < task / 4
+    if max(own) < task / 2:
+        return True
+    return task <= max(target, smallest) + smallest and not _out_of_proportion(child, join)
+
+
+def _out_of_proportion(child: Operator, join: Operator) -> bool:
+    """Merging grows both sides of a task alike. A hot key grows one.
+
+    With only two tasks there is no telling which of them is the odd one.
+    """
+    other = join.children[child is join.children[0]]
+    exchanges = (_nearest(side, "Exchange") for side in (child, other))
+    own, theirs = (_by_task(found, "records read") if found else {} for found in exchanges)
+    if len(own) < 3 or sum(theirs.values()) < _EVEN_ROWS:
+        return False
+    *rest, largest = (own[t] / max(1, theirs.get(t, 0)) for t in sorted(own, key=own.__getitem__))
+    return largest > _LOPSIDED * max(rest)
 
 
 def _nearest(child: Operator, kind: str) -> Operator | None:
