@@ -10,6 +10,7 @@ from joinlab.data.schema import Schema, Table
 from joinlab.progress import progress
 
 _GENERATING = "Generating the shop's data. This happens once."
+QUIET = "SET enable_progress_bar = false"  # DuckDB draws its own on standard output
 _PARQUET = "FORMAT parquet, COMPRESSION snappy"
 
 
@@ -65,6 +66,7 @@ def parquet(folder: Path) -> str:
 
 
 def _set(db: duckdb.DuckDBPyConnection, variables: dict[str, int]) -> None:
+    db.execute(QUIET)
     for name, value in variables.items():
         db.execute(f'SET VARIABLE "{name}" = {value}')
 

@@ -4,13 +4,14 @@ from typing import Any
 
 import duckdb
 
-from joinlab.data.generate import parquet
+from joinlab.data.generate import QUIET, parquet
 from joinlab.data.store import Dataset
 from joinlab.errors import LabError
 
 
 def duckdb_rows(dataset: Dataset, sql: str) -> list[tuple[Any, ...]]:
     with duckdb.connect() as db:
+        db.execute(QUIET)
         for table in dataset.columns:
             db.execute(f"CREATE VIEW {table} AS FROM {parquet(dataset.folder / table)}")
         try:
