@@ -84,7 +84,7 @@ class Controls:
                 ipywidgets.SelectionSlider,
                 [h for h in _HEAPS if h <= largest_heap],
             ),
-            "hint": (ipywidgets.Dropdown, [None, *HINTS]),
+            "hint": (ipywidgets.Dropdown, ["", *HINTS]),  # to a Dropdown, None is no selection
             "aqe": (ipywidgets.Dropdown, [False, True]),
             "collector": (ipywidgets.Dropdown, list(COLLECTORS)),
             **{name: (ipywidgets.SelectionSlider, values) for name, values in sliders.items()},

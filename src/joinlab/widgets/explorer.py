@@ -121,7 +121,7 @@ class Explorer:
             "threshold": lambda value: max(-1, units.parse_size(value)),
             "executor_memory": lambda value: reshape(self._lab.executors, value, None).heap_bytes,
             "collector": lambda value: reshape(self._lab.executors, None, value).collector,
-            "hint": lambda value: value and str(value).upper(),
+            "hint": lambda value: str(value or "").upper(),
             "columns": lambda value: [value] if isinstance(value, str) else value,
         }
         return {k: parsers[k](v) if k in parsers else v for k, v in values.items()}
