@@ -21,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.set_defaults(main=module.main)
         module.add_arguments(command)
     args = parser.parse_args(argv)
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # ⋈ in an ASCII locale
     try:
         return int(args.main(args))
     except LabError as error:
