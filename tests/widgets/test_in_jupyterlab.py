@@ -158,7 +158,8 @@ def test_the_three_main_controls_move_the_charts(session):
 
     session.page.keyboard.press("ControlOrMeta+s")
     deadline = time.monotonic() + 60
-    while "Measured runs" not in session.path.read_text(encoding="utf-8"):
+    # The last run's label, because an autosave may have written an earlier picture.
+    while "heap 576 MiB, 1 col." not in session.path.read_text(encoding="utf-8"):
         assert time.monotonic() < deadline, "the saved notebook holds no picture of the charts"
         session.page.wait_for_timeout(200)  # unlike sleep, this lets the page's requests through
     outputs = nbformat.read(session.path, as_version=4).cells[3].outputs
