@@ -5,18 +5,22 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
 from joinlab.cluster.core import Cluster
 from joinlab.cluster.fingerprint import Fingerprint, fingerprint
+from joinlab.cluster.jobs import Outcome
 from joinlab.cluster.session import fresh
 from joinlab.compare.model import Comparison, Variant
 from joinlab.data.store import Dataset
 from joinlab.errors import LabError
 from joinlab.progress import Report
 from joinlab.runs.model import Executors, Run
+
+T = TypeVar("T")
 
 MAX_REPEATS = 100
 # A pass this long has given the JIT compiler its time. A shorter one is followed by another.
@@ -91,7 +95,10 @@ def checked_rows(
     label: str,
     timeout: float | None = None,
 ) -> Fingerprint:
-    outcome = cluster.perform(partial(fingerprint, df, peers), label, timeout)
+    return _rows_from(cluster.perform(partial(fingerprint, df, peers), label, timeout), label)
+
+
+def _rows_from(outcome: Outcome[T], label: str) -> T:
     if outcome.value is None:
         raise LabError(f"The rows of the {label} query could not be checked: {outcome.cause}")
     return outcome.value
@@ -104,9 +111,11 @@ def with_oracle(result: Comparison, cluster: Cluster, dataset: Dataset, sql: str
     if not result.groups or result.rows[result.groups[0][0]] > _ORACLE_ROWS:
         return result
     with cluster.borrow(cluster.shape):
-        ours = cluster.perform(fresh(cluster.spark, sql).collect, "rows for DuckDB").value
+        ours = cluster.perform(fresh(cluster.spark, sql).collect, "rows for DuckDB")
     theirs = duckdb_rows(dataset, sql)
-    return replace(result, same_as_duckdb=Counter(map(tuple, ours or ())) == Counter(theirs))
+    return replace(
+        result, same_as_duckdb=Counter(map(tuple, _rows_from(ours, "plain"))) == Counter(theirs)
+    )
 
 
 def _median(repeats: list[Run]) -> Run:
