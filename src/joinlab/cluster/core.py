@@ -24,7 +24,7 @@ from joinlab.runs.model import Executors, Run
 T = TypeVar("T")
 
 _COLLECT_GARBAGE = "java_method('java.lang.System', 'gc')"
-# Scans, a shuffle, a sort and both kinds of join, with no broadcast of any size left behind.
+# Scans, a shuffle, a sort and both kinds of join, with only a tiny broadcast left behind.
 _WARM_UP = """
 SELECT /*+ MERGE(p), BROADCAST(s) */ *
 FROM (SELECT * FROM default.orders WHERE order_id % 16 = 0) o

@@ -87,9 +87,8 @@ class Explorer:
         self._planner, self._runner = Latest(self.view.fail), Latest(self.view.fail)
         self.controls.on_change(self._moved)
         self.view.again.on_click(lambda _: self._moved(again=True))
-        self._plan(
-            self.controls.setting
-        )  # in the cell, so that a mistake in the query raises there
+        # In the cell, so that a mistake in the query raises there.
+        self._plan(self.controls.setting)
 
     @property
     def runs(self) -> list[Run]:
